@@ -1,0 +1,75 @@
+"""What the sensor says about an incident."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from typing import TYPE_CHECKING
+
+from nad_agent.kinds import Detector, Kind
+
+if TYPE_CHECKING:
+    from nad_agent.detect.latency import SeriesView
+
+
+class Phase(StrEnum):
+    START = "start"
+    UPDATE = "update"
+    END = "end"
+
+
+class Direction(StrEnum):
+    """Where attacker and victim stand, relative to the home networks."""
+
+    INTERNAL = "internal"
+    OUTBOUND = "outbound"
+    INBOUND = "inbound"
+    EXTERNAL = "external"
+
+
+class Severity(IntEnum):
+    """As in Suricata: 1 is the worst."""
+
+    HIGH = 1
+    MEDIUM = 2
+    LOW = 3
+    INFO = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Traffic:
+    """An incident's totals so far. Bytes are transport payload."""
+
+    flows: int = 0
+    packets_to_victim: int = 0
+    packets_from_victim: int = 0
+    bytes_to_victim: int = 0
+    bytes_from_victim: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Alert:
+    """The start, an update or the end of an incident. Times are microseconds since the epoch."""
+
+    incident_id: str
+    phase: Phase
+    kind: Kind
+    title: str  # reads alone: "port scan", "SYN flood", "password guessing"
+    severity: Severity
+    direction: Direction
+    time: int  # when this alert was decided
+    first_seen: int
+    last_seen: int
+    src_ip: str  # the attacker, or the busiest of many; for latency, the busiest client
+    dest_ip: str  # the victim, or the busiest of many; for latency, the server
+    proto: str  # "TCP", "UDP", "ICMP", "IPv6-ICMP" or a number
+    dest_port: int | None  # set when the incident is about one port
+    community_id: str  # of one of the incident's flows
+    detectors: tuple[Detector, ...]
+    score: float
+    evidence: tuple[str, ...]  # most telling first
+    filter: str  # tcpdump expression that selects the incident's packets
+    traffic: Traffic
+    interface: str | None = None
+    vlans: tuple[int, ...] = ()
+    src_mac: str | None = None  # only for a device on the home networks
+    dest_mac: str | None = None
+    series: "SeriesView | None" = None  # what Wigner-SVD saw

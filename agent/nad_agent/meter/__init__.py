@@ -1,0 +1,1 @@
+"""Frames in; flows, snapshots and handshakes out. Compiled, with no I/O and no clock."""
