@@ -1,0 +1,140 @@
+"""Whether a server's straying windows are a real change, and how to say so to an operator."""
+
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+
+from nad_agent.detect.baseline import (
+    LEAST_RHYTHM,
+    LEAST_SLOWDOWN,
+    SPECTRUM_LENGTH,
+    Baseline,
+    Measures,
+    Symptom,
+    centred,
+    measure,
+    period_shares,
+    signatures,
+)
+from nad_agent.detect.series_table import WINDOW, Rows
+from nad_agent.detect.wigner import Floats
+
+LEAST_REGULAR_ROWS = 32
+SIDE_SERIES = {"ack": "SYN/ACK to ACK time", "bytes_up": "upload", "bytes_down": "download"}
+SIDE_FACTOR = 2
+SIDE_DISTANCE = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    score: float
+    evidence: tuple[str, ...]
+    signature: Floats  # the mean over the windows
+
+
+def diagnose(baseline: Baseline, windows: Rows, measures: list[Measures]) -> Diagnosis | None:
+    """Judge windows that each show a symptom. None if they do not add up to a change."""
+    times = windows["syn_ack"].astype(float)
+    swings = centred(times)
+    usual, now = baseline.usual, Measures._make(map(median, zip(*measures, strict=True)))
+    residuals = _residuals(baseline, windows)
+    found: list[tuple[float, str]] = []  # each with its multiple of the limit
+
+    strayed = all(baseline.symptoms(window) & ~Symptom.PERIODIC for window in measures)
+    if strayed and (residuals is None or _regulars_strayed(usual, residuals)):
+        if now.median > baseline.slow_limit:
+            said = f"median handshake {_ms(now.median)}, usually {_ms(usual.median)}"
+            found.append((now.median / baseline.slow_limit, said))
+        else:
+            said = f"handshakes turned erratic: most take {_band(now)}, usually {_band(usual)}"
+            found.append((now.jitter / baseline.jitter_limit(now), said))
+
+    shares = period_shares(swings).min(axis=0)  # the period must be the same in every window
+    peak = int(shares.argmax())
+    periodic = (
+        all(Symptom.PERIODIC in baseline.symptoms(window) for window in measures)
+        and shares[peak] > baseline.rhythm_limit
+        and not _rhythm_is_the_clients(peak, windows, residuals)
+    )
+    if not (found or periodic):
+        return None
+
+    signature = signatures(swings).mean(axis=0)
+    usual_signature, limit = baseline.signature()
+    distance = float(np.linalg.norm(signature - usual_signature))
+    if periodic and distance > limit:
+        said = (
+            f"handshake times turned periodic: they swing from {_band(now)} every "
+            f"{SPECTRUM_LENGTH / max(peak, 1):.3g} connections "
+            f"(Wigner-SVD distance {distance:.2f}, limit {limit:.2f})"
+        )
+        found.insert(0, (distance / limit, said))
+    if not found:
+        return None
+    excess, evidence = zip(*found, strict=True)
+    return Diagnosis(1 - 0.5 / max(1, *excess), evidence, signature)
+
+
+def side_evidence(before: Rows, window: Rows) -> list[str]:
+    """What else changed with the handshakes. These series follow users, so they never decide."""
+    said = []
+    for field, name in SIDE_SERIES.items():
+        old, new = (rows[field][~np.isnan(rows[field])].astype(float) for rows in (before, window))
+        if min(len(old), len(new)) < WINDOW // 2:
+            continue
+        show, least = (_ms, LEAST_SLOWDOWN) if field == "ack" else ("{:,.0f} bytes".format, 100)
+        was, now = float(np.median(old)), float(np.median(new))
+        if max(was, now) > SIDE_FACTOR * min(was, now) + least:
+            said.append(f"median {name} {show(now)}, {show(was)} before")
+        elif len(old) == len(new) == WINDOW and _turned_periodic(np.stack([old, new])):
+            said.append(f"{name} per connection turned periodic")
+    return said
+
+
+def _turned_periodic(pair: Floats) -> bool:
+    old, new = measure(pair)
+    if not old.rhythm < LEAST_RHYTHM < new.rhythm:
+        return False
+    return bool(np.linalg.norm(np.diff(signatures(centred(pair)), axis=0)) > SIDE_DISTANCE)
+
+
+def _residuals(baseline: Baseline, windows: Rows) -> Floats | None:
+    """Each time less its own client's usual time; NaN for strangers. None if regulars are few.
+
+    A change in who connects, from near or far, moves the series and leaves these alone.
+    """
+    residuals = np.full(windows.shape, np.nan)
+    for client, usual in baseline.regulars.items():
+        own = windows["client"] == np.void(client)
+        residuals[own] = windows["syn_ack"][own] - usual
+    return residuals if np.count_nonzero(~np.isnan(residuals)) >= LEAST_REGULAR_ROWS else None
+
+
+def _regulars_strayed(usual: Measures, residuals: Floats) -> bool:
+    return bool(np.nanpercentile(abs(residuals), 85) > 0.75 * (usual.high - usual.low))
+
+
+def _rhythm_is_the_clients(peak: int, windows: Rows, residuals: Floats | None) -> bool:
+    """Whether clients that take turns, or one that connects in bursts, explain the period."""
+    if residuals is not None:
+        known = ~np.isnan(residuals)
+        swings = np.where(known, residuals - np.nanmean(residuals), 0)
+        if period_shares(swings)[:, peak].mean() < LEAST_RHYTHM / 2 * known.mean():
+            return True
+    # The first connection of a burst finds caches cold, which costs a fraction of a millisecond.
+    gaps = np.diff(windows["time"], prepend=windows["time"][:, :1]).astype(float)
+    pacing = centred(np.log1p(gaps))
+    return bool(
+        centred(windows["syn_ack"].astype(float)).std() < LEAST_SLOWDOWN / 2
+        and pacing.std() > 0.5
+        and period_shares(pacing)[:, peak].min() > LEAST_RHYTHM
+    )
+
+
+def _ms(microseconds: float) -> str:
+    return f"{microseconds / 1000:{'.3g' if microseconds < 100_000 else ',.0f'}} ms"
+
+
+def _band(measures: Measures) -> str:
+    return f"{_ms(measures.low)} to {_ms(measures.high)}"

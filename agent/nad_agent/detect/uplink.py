@@ -1,0 +1,102 @@
+"""Servers that change together are one event, most likely on the uplink."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nad_agent.detect.baseline import LEAST_SLOWDOWN
+from nad_agent.detect.series_table import SECOND, WINDOW, SeriesTable
+from nad_agent.detect.server_watch import Run, ServerWatch
+
+SAME_ONSET = 60 * SECOND
+REPORT_INTERVAL = 60 * SECOND
+LEAST_SHARED_TIME = 120 * SECOND  # a speed test or an upload fills the uplink's queue for less
+LEAST_EARLIER_SAMPLES = 3
+MAX_EPISODES = 64
+
+
+class Company(NamedTuple):
+    """The other servers that were heard from during one server's change."""
+
+    heard: int
+    changed: int
+    straying: int  # of those changed, the ones that a whole window shows to be
+
+    @property
+    def is_crowd(self) -> bool:
+        return self.changed >= 2 and (self.straying > 0 or 3 * self.changed >= self.heard)
+
+
+def find_company(
+    table: SeriesTable, watches: dict[int, ServerWatch], slot: int, start: int, delay: float
+) -> Company:
+    """Poll the other servers about the time since `start`, when `slot` was `delay` slower.
+
+    Single connections count, so that the busiest server need not wait for the others' windows.
+    """
+    others = np.flatnonzero((table.counts > 0) & (table.last_seen() >= start))
+    others = others[others != slot]
+    times = table.rings["syn_ack"][others]
+    filled = np.arange(WINDOW) < table.counts[others, None]
+    during = filled & (table.rings["time"][others] >= start)
+
+    # A server with no baseline yet is compared with the upper quartile of its earlier times.
+    earlier = (filled & ~during).sum(axis=1)
+    ordered = np.sort(np.where(filled & ~during, times, np.inf))
+    usual = ordered[np.arange(len(others)), 3 * earlier // 4]
+    usual[earlier < LEAST_EARLIER_SAMPLES] = np.inf
+    straying = np.zeros(len(others), bool)
+    for index, watch in enumerate(map(watches.get, others.tolist())):
+        if watch and watch.baseline:
+            usual[index] = watch.baseline.usual.high
+            straying[index] = watch.run is not None and watch.run.streak > 0
+
+    late = during & (times > usual[:, None] + max(LEAST_SLOWDOWN, delay / 4))
+    changed = straying | (3 * late.sum(axis=1) >= during.sum(axis=1))
+    return Company(int(np.isfinite(usual).sum()), int(changed.sum()), int(straying.sum()))
+
+
+@dataclass(slots=True, eq=False)
+class Episode:
+    """The changes that make one incident."""
+
+    since: int
+    doubt: int
+    owner: Run | None  # the one that reports; None if they all do, as shared
+    crowded: bool  # an owned episode turns crowded when others follow its owner
+    reported: int | None = None
+    open_until: int = 0
+
+    def is_open(self, now: int) -> bool:
+        return self.reported is not None and now <= self.open_until
+
+    def may_report(self, run: Run, now: int) -> bool:
+        if self.owner not in (None, run):
+            return False
+        if self.reported is None:
+            return self.owner is run or now - run.since >= LEAST_SHARED_TIME
+        # Once its incident has ended, another finding would start a second one.
+        return self.reported + REPORT_INTERVAL <= now <= self.open_until
+
+    def began_with(self, run: Run) -> bool:
+        return abs(run.since - self.since) <= SAME_ONSET + max(run.doubt, self.doubt)
+
+
+class Episodes:
+    """Recent episodes. A seldom used server may confirm its part in one hours after the rest."""
+
+    def __init__(self) -> None:
+        self._recent: deque[Episode] = deque(maxlen=MAX_EPISODES)
+
+    def place(self, run: Run, company: Company, now: int) -> Episode:
+        """The episode that a newly confirmed change belongs to."""
+        for episode in self._recent:
+            together = episode.began_with(run) and (episode.crowded or company.is_crowd)
+            if together or (episode.is_open(now) and episode.crowded and company.is_crowd):
+                episode.crowded = True
+                return episode
+        owner = None if company.is_crowd else run
+        self._recent.appendleft(Episode(run.since, run.doubt, owner, company.is_crowd))
+        return self._recent[0]
