@@ -1,0 +1,237 @@
+"""Floods of many flows, floods inside one flow, and reflection."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nad_training.lab.dice import Integers, Times
+from nad_training.lab.network import Network, Parties, Rows
+from nad_training.lab.packets import ACK, CWR, ECE, ECHO_REPLY, FIN, PSH, RST, SYN, TCP, UDP, URG
+from nad_training.lab.protocols import COMMON_PORTS, Messages, look_up, syns, vary, web_greeting
+from nad_training.lab.tcp import Connection, any_ending
+
+STRAY_FLAGS = (ACK, ACK, PSH | ACK, RST, RST | ACK, FIN, FIN | ACK, FIN | PSH | URG, SYN | FIN, 0)
+AMPLIFIERS = (  # port, and the least and most bytes in a reply
+    (53, 500, 4096),
+    (123, 440, 468),
+    (1900, 250, 400),
+    (11211, 1400, 1400),
+    (389, 1400, 3200),
+    (161, 80, 3000),
+    (19, 200, 5000),
+    (500, 60, 500),
+    (3702, 600, 1400),
+    (137, 150, 400),
+)
+
+
+class Flood:
+    """Who sends how fast at whom. `senders` and `times` have one entry for each packet."""
+
+    def __init__(self, net: Network, sources: int | None = None, slowest: float = 50) -> None:
+        self.net, dice = net, net.dice
+        self.count = max(300, net.budget * 2 // 3)
+        if sources is None:  # one host, a few, a botnet, or forged addresses
+            sources = dice.pick(1, 1, 1, dice.count(2, 10), dice.count(10, 1000), self.count)
+        self.sources = net.hosts(sources, inside=sources <= 10 and dice.chance(0.6))
+        self.victim = net.host(inside=sources > 10 or dice.chance(0.75))
+        self.senders: Integers = dice.many.choice(self.sources, self.count, sources < self.count)
+        self.times: Times = dice.times(self.count, dice.log(slowest, 200_000))
+
+    @property
+    def parties(self) -> Parties:
+        return self.sources, self.victim
+
+    def send(self, **fields: ArrayLike) -> Rows:
+        return self.net.send(self.times, self.senders, self.victim, **fields)
+
+    def ports(self, one_flow: bool, random_share: float) -> dict[str, int | Integers]:
+        dice = self.net.dice
+        port = dice.choice(COMMON_PORTS)
+        if one_flow:
+            return {"sport": dice.randrange(1024, 65536), "dport": port}
+        spread = dice.chance(random_share)
+        own = dice.ports if len(self.sources) > 10 else dice.fresh_ports
+        return {"sport": own(self.count), "dport": dice.fresh_ports(self.count) if spread else port}
+
+    def noticed(self, rows: Rows) -> Rows:
+        """What the victim answers: nothing, everything, a share, or all until it is overwhelmed."""
+        dice = self.net.dice
+        share = self.net.some(rows, dice.random())
+        return dice.pick(rows[:0], rows[:0], rows, rows, share, rows[: dice.count(20, len(rows))])
+
+
+def syn_flood(net: Network, one_flow: bool = False) -> Parties:
+    dice, flood = net.dice, Flood(net, 1 if one_flow else None)
+    sent = flood.send(
+        flags=dice.pick(SYN, SYN, SYN, SYN, SYN | ECE | CWR),
+        options=dice.pick(0, 0, 0, 4, 12, 20),
+        payload=dice.pick(0, 0, 0, dice.count(1, 1400)),
+        # One source on random ports would be a port scan.
+        **flood.ports(one_flow, random_share=0.15 * (len(flood.sources) > 1)),
+    )
+    if dice.chance(0.25):
+        net.refuse(flood.noticed(sent))
+        return flood.parties
+    accepted = net.accept(flood.noticed(sent))
+    if len(flood.sources) < flood.count and dice.chance(0.5):  # the sender's own kernel objects
+        net.answer(accepted, flags=RST, ack=0, options=0)
+    elif not one_flow:
+        net.repeat(accepted[: dice.count(100, 2000)], net.stack(flood.victim).retries[:3])
+    return flood.parties
+
+
+def tcp_flood(net: Network, one_flow: bool = False) -> Parties:
+    """Segments that belong to no connection."""
+    dice, flood = net.dice, Flood(net, 1 if one_flow else None, 200 if one_flow else 50)
+    payload = dice.sizes(flood.count, 1, 1440) * dice.chance(0.4)
+    sent = flood.send(flags=dice.choice(STRAY_FLAGS), payload=payload, **flood.ports(one_flow, 0.1))
+    net.refuse(flood.noticed(sent))
+    return flood.parties
+
+
+def udp_flood(net: Network, one_flow: bool = False) -> Parties:
+    dice, flood = net.dice, Flood(net, 1 if one_flow else None, 1500 if one_flow else 50)
+    payload: ArrayLike = dice.pick(0, 512, 1024, *[dice.sizes(flood.count, 1, 1440)] * 3)
+    net.refuse(flood.noticed(flood.send(payload=payload, **flood.ports(one_flow, 0.4))))
+    return flood.parties
+
+
+def icmp_flood(net: Network, one_flow: bool = False) -> Parties:
+    dice, flood = net.dice, Flood(net, 1 if one_flow else net.dice.count(2, 5000), 100)
+    payload = dice.pick(0, 56, dice.count(8, 1440), dice.count(8, 1440))
+    net.answer(flood.noticed(net.ping(flood.times, flood.senders, flood.victim, payload)))
+    return flood.parties
+
+
+def fragment_flood(net: Network) -> Parties:
+    """Huge datagrams, or pieces that never make a whole."""
+    dice, flood = net.dice, Flood(net)
+    if dice.chance(0.5):
+        offset: ArrayLike = dice.pick(
+            8 * dice.count(1, 8000), 8 * dice.many.integers(1, 8000, flood.count)
+        )
+        flood.send(
+            proto=dice.pick(TCP, UDP),
+            payload=8 * dice.count(1, 180),
+            fragment_id=dice.ports(flood.count),
+            fragment_offset=offset,
+            more_fragments=dice.chance(0.5),
+        )
+        return flood.parties
+    size = dice.count(1500, 65_000)
+    count = flood.count * 1480 // size
+    times, senders = flood.times[:count], flood.senders[:count]
+    if dice.chance(0.5):
+        net.ping(times, senders, flood.victim, size)
+    else:
+        net.send(times, senders, flood.victim, sport=dice.ports(count), dport=80, payload=size)
+    return flood.parties
+
+
+def dns_flood(net: Network) -> Parties:
+    flood = Flood(net, slowest=120)
+    if len(flood.sources) > 10:  # any slower, and it is a name server's ordinary day
+        flood.times = net.dice.times(flood.count, net.dice.log(3000, 200_000))
+    look_up(
+        net, flood.times, flood.senders, flood.victim, net.dice.pick(0, 1, net.dice.log(0.02, 0.7))
+    )
+    return flood.parties
+
+
+def connection_flood(net: Network, web: bool) -> Parties:
+    """Whole connections with the same request: to a web server, or to a broker or a controller."""
+    dice = net.dice
+    sources = dice.pick(1, 1, dice.count(2, 10), dice.count(10, 300) if web else 1)
+    flood, ending = Flood(net, sources), any_ending(dice)
+    if web:
+        port, greeting = 80, dice.pick((), (), web_greeting(dice))
+        request: Messages = (dice.count(20, 700), -dice.count(150, 12_000))
+    else:
+        port, greeting = dice.pick(1883, 502, 102), ()
+        request = vary(dice, dice.pick((), (12, -11), (30, -4), (30, -4, 900), (22, -22, 25, -27)))
+    repeats, padding = dice.pick(1, 1, 1, dice.count(2, 10)), dice.pick(1, 1, 10, 200)
+    strain, dropped = dice.pick(0, dice.log(1e-4, 0.01)), dice.pick(0, 0, dice.random() * 0.7)
+    times = dice.times(flood.count, dice.log(max(40, 3 * sources), 5000))
+    for index, (time, source) in enumerate(zip(times, flood.senders.tolist(), strict=True)):
+        if index > 100 and net.full:
+            break
+        if index > 100 and dice.chance(dropped):
+            lost = syns(net, np.array([time]), source, flood.victim, port)
+            net.repeat(lost, net.stack(source).retries[:2])
+            continue
+        connection = Connection(net, time, source, flood.victim, port).talk(greeting)
+        for size in request * repeats:
+            if size > 0:
+                connection.say(size + dice.randrange(padding))
+            else:
+                connection.say(size, index * strain * dice.random() or None)
+        connection.close(ending)
+    return flood.parties
+
+
+def request_flood(net: Network) -> Parties:
+    """Requests or publications without a pause, inside a few connections."""
+    dice, (source, victim) = net.dice, net.pair()
+    count, port = dice.count(1, 8), dice.pick(80, 502, 1883)
+    request, gap = dice.count(12, 600), 1 / dice.log(1000, 50_000)
+    # Waiting for each reply is only a flood where the round trip is short.
+    waits = net.stack(source).delay + net.stack(victim).delay < 0.001
+    reply = dice.pick(0, dice.count(4, 1400)) if waits else 0
+    for index in range(1, count + 1):
+        connection = Connection(net, dice.random() / 100, source, victim, port).talk((30, -4))
+        while net.written < net.budget * index / count:
+            connection.say(request, gap * dice.uniform(0.5, 1.5))
+            if reply:
+                connection.say(-reply, gap / 4)
+    return source, victim
+
+
+def udp_reflection(net: Network) -> Parties:
+    dice, flood = net.dice, Flood(net, net.dice.count(5, 8000))
+    senders, count = flood.senders, flood.count
+    vectors = np.array(dice.sample(AMPLIFIERS, dice.pick(1, 1, 1, 2, 3)))
+    port, least, most = vectors[senders % len(vectors)].T
+    # A reflector gives the same answer each time; its neighbour's may differ.
+    position = dice.pick(dice.random(), senders * 40503 % 1021 / 1021)
+    size = (least + (most - least) * position).astype(int)
+    target: ArrayLike = dice.pick(
+        dice.choice(COMMON_PORTS), 1024 + senders * 31 % 64000, dice.fresh_ports(count)
+    )
+    sent = flood.send(sport=port, dport=target, payload=size)
+    if dice.chance(0.3):
+        net.icmp_error(net.some(sent, dice.log(0.005, 0.3)))
+    return flood.parties
+
+
+def synack_reflection(net: Network) -> Parties:
+    dice, flood = net.dice, Flood(net, net.dice.count(5, 8000), slowest=20)
+    flags = np.where(flood.senders % 100 < dice.pick(0, 0, 15), RST | ACK, SYN | ACK)
+    options = np.where(flags & SYN, dice.pick(0, 4, 4, 20), 0)
+    ports: dict[str, ArrayLike] = {
+        "sport": dice.choice(COMMON_PORTS),
+        "dport": dice.ports(flood.count),
+    }
+    sent = flood.send(flags=flags, options=options, **ports)
+    if dice.chance(0.3):
+        net.refuse(sent)
+    else:
+        net.repeat(sent[flags & SYN > 0], dice.pick((), (1, 3), (2, 4)))
+    return flood.parties
+
+
+def icmp_reflection(net: Network) -> Parties:
+    flood = Flood(net, net.dice.count(10, 5000))
+    net.ping(flood.times, flood.senders, flood.victim, net.dice.count(8, 1440), ECHO_REPLY)
+    return flood.parties
+
+
+def reflector_abuse(net: Network) -> Parties:
+    """Requests forged in the victim's name, on their way to reflectors inside."""
+    dice, count = net.dice, max(200, net.budget // 3)
+    forged, reflectors = net.host(inside=False), net.hosts(dice.count(1, 10), inside=True)
+    port, least, most = dice.choice(AMPLIFIERS)
+    times, targets = dice.times(count, dice.log(30, 20_000)), dice.many.choice(reflectors, count)
+    size = dice.count(8, min(60, least / 4))
+    asked = net.send(times, forged, targets, sport=dice.ports(count), dport=port, payload=size)
+    net.serve(net.some(asked, dice.pick(1, 1, dice.uniform(0.2, 1))), dice.count(least, most))
+    return forged, reflectors

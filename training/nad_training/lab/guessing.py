@@ -1,0 +1,35 @@
+"""Password guessing: parallel tasks, each opening one connection after another."""
+
+import heapq
+
+from nad_training.lab.network import Network, Parties
+from nad_training.lab.protocols import LOGINS, vary
+from nad_training.lab.tcp import Connection, any_ending
+
+
+def guess_passwords(net: Network, services: tuple[str, ...]) -> Parties:
+    dice, (source, victim) = net.dice, net.pair()
+    service = dice.choice(services)
+    login = LOGINS[service]
+    greeting, (*asking, secret, verdict) = vary(dice, login.greeting), vary(dice, login.attempt)
+    farewell, ending = vary(dice, dice.pick((), (), (6, -14), (-40,), (36,))), any_ending(dice)
+    attempts = dice.pick(1, dice.count(1, login.most_attempts), min(6, login.most_attempts))
+    penalty = dice.pick(0, dice.log(0.005, 0.5), dice.uniform(1, 4))
+    pause = dice.pick(dice.log(1e-4, 0.02), dice.log(0.02, 1))
+    lengths = 1 if service in {"ssh", "vnc", "mysql"} else 9  # these pad or hash the password
+    tasks = dice.pick(1, 4, 16, dice.count(1, 64))
+    # Past a limit, such as sshd's MaxStartups, the server hangs up on some connections at once.
+    turned_away = dice.pick(0, dice.random() / 2) if tasks > 10 else 0
+    ready = sorted(dice.random() * dice.log(0.001, 1) for _ in range(tasks))
+    for index in range(dice.pick(1000, dice.count(25, 1000))):
+        if index >= 25 and net.full:
+            break
+        connection = Connection(net, ready[0], source, victim, login.port)
+        if not dice.chance(turned_away):
+            connection.talk(greeting)
+            for _ in range(attempts):
+                connection.talk(asking).say(secret + dice.randrange(lengths))
+                connection.say(verdict, penalty * dice.uniform(0.85, 1.15) or None)
+            connection.talk(farewell)
+        heapq.heapreplace(ready, connection.close(ending) + pause * dice.uniform(0.8, 1.2))
+    return source, victim

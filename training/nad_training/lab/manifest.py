@@ -1,0 +1,62 @@
+"""A scenario as one row of a capture manifest."""
+
+from collections.abc import Iterable
+from ipaddress import IPv6Address
+
+from nad_training.lab.packets import MICROSECONDS, Packets
+from nad_training.lab.scenario import Attack, Scenario
+
+COLUMNS = (
+    "file",
+    "source",
+    "split",
+    "kind",
+    "family",
+    "tier",
+    "attack_rule",
+    "attack_start",
+    "parties",
+    "victims",
+)
+MOST_LISTED = 1000  # a larger side is left out: it would not fit in a CSV field
+
+
+def manifest_row(file: str, scenario: Scenario) -> dict[str, str]:
+    """Of several attacks, the row names the parties of all and describes the first."""
+    row = {"file": file, "source": f"lab-{scenario.name}", "split": "train", "kind": "benign"}
+    if not scenario.attacks:
+        return row
+    first = min(scenario.attacks, key=lambda attack: attack.start)
+    victims = _listed(attack.targets for attack in scenario.attacks)
+    sources = _listed(attack.sources for attack in scenario.attacks)
+    rule, mixed = _rule(first, scenario.packets)
+    return row | {
+        "kind": "mixed" if mixed else "attack",
+        "family": first.kind,
+        "tier": "core",
+        "attack_rule": rule,
+        "attack_start": f"{first.start / MICROSECONDS:.6f}",
+        "parties": " ".join(sources + victims),
+        "victims": " ".join(victims),
+    }
+
+
+def _text(packed: bytes) -> str:
+    address = IPv6Address(packed)
+    return str(address.ipv4_mapped or address)
+
+
+def _listed(sides: Iterable[frozenset[bytes]]) -> list[str]:
+    return [_text(host) for side in sides if len(side) <= MOST_LISTED for host in sorted(side)]
+
+
+def _rule(attack: Attack, packets: Packets) -> tuple[str, bool]:
+    """The rule, and whether it leaves any packet out.
+
+    One side of every attack is a single host. The rule is that host, less its other peers.
+    """
+    (host,), others = sorted((attack.sources, attack.targets), key=len)
+    pairs = set(zip(packets["src"].tolist(), packets["dst"].tolist(), strict=True))
+    bystanders = {peer for pair in pairs if host in pair for peer in pair} - others - {host}
+    terms = [f"host={_text(host)}", *(f"host!={_text(peer)}" for peer in sorted(bystanders))]
+    return "&".join(terms), bool(bystanders) or any(host not in pair for pair in pairs)

@@ -1,0 +1,178 @@
+"""Every recipe by name, and the way from a name and a seed to a scenario."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from nad_agent.kinds import Kind
+from nad_training.lab import devices, floods, impair, people, scans, servers
+from nad_training.lab.dice import Dice
+from nad_training.lab.guessing import guess_passwords
+from nad_training.lab.network import MDNS_GROUP, Network, Parties
+from nad_training.lab.packets import Packets
+from nad_training.lab.scenario import Attack, Scenario, label
+from nad_training.lab.slow_dos import slow_dos
+from nad_training.lab.wire import packet_table
+
+MOST_PACKETS = 40_000
+USUAL, LARGE = (800, 15_000), (5000, 36_000)
+Writer = Callable[[Network], Parties | None]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    write: Writer
+    kind: Kind | None = None  # None for honest traffic
+    budget: tuple[int, int] = USUAL  # the range of packets that it aims at
+
+
+def _recipes(
+    kind: Kind | None, *plain: Writer, budget: tuple[int, int] = USUAL, **named: Writer
+) -> dict[str, Recipe]:
+    writers = {writer.__name__: writer for writer in plain} | named
+    return {name: Recipe(writer, kind, budget) for name, writer in writers.items()}
+
+
+SCENARIOS: dict[str, Recipe] = {
+    **_recipes(
+        Kind.SCAN,
+        scans.slow_port_scan,
+        scans.lan_sweep,
+        scans.worm,
+        scans.block_scan,
+        syn_scan=partial(scans.port_scan, method="syn"),
+        connect_scan=partial(scans.port_scan, method="connect"),
+        stealth_scan=partial(scans.port_scan, method="stealth"),
+        udp_scan=partial(scans.port_scan, method="udp"),
+        version_scan=partial(scans.port_scan, method="version"),
+        ping_sweep=partial(scans.host_sweep, methods=("ping",)),
+        tcp_sweep=partial(scans.host_sweep, methods=("syn", "connect", "stealth")),
+        udp_sweep=partial(scans.host_sweep, methods=("udp",)),
+    ),
+    **_recipes(
+        Kind.FLOOD,
+        floods.syn_flood,
+        floods.tcp_flood,
+        floods.udp_flood,
+        floods.icmp_flood,
+        floods.fragment_flood,
+        floods.dns_flood,
+        floods.request_flood,
+        http_flood=partial(floods.connection_flood, web=True),
+        connect_flood=partial(floods.connection_flood, web=False),
+        one_flow_syn_flood=partial(floods.syn_flood, one_flow=True),
+        one_flow_tcp_flood=partial(floods.tcp_flood, one_flow=True),
+        one_flow_udp_flood=partial(floods.udp_flood, one_flow=True),
+        one_flow_icmp_flood=partial(floods.icmp_flood, one_flow=True),
+    ),
+    **_recipes(
+        Kind.REFLECTION,
+        floods.udp_reflection,
+        floods.synack_reflection,
+        floods.icmp_reflection,
+        floods.reflector_abuse,
+    ),
+    **_recipes(
+        Kind.SLOW_DOS,
+        budget=(2000, 30_000),
+        slowloris=partial(slow_dos, method="headers"),
+        slow_post=partial(slow_dos, method="body"),
+        slow_read=partial(slow_dos, method="read"),
+        idle_hoarding=partial(slow_dos, method="idle"),
+    ),
+    **_recipes(
+        Kind.BRUTE_FORCE,
+        ssh_guessing=partial(guess_passwords, services=("ssh",)),
+        text_guessing=partial(guess_passwords, services=("ftp", "ftp", "telnet", "smtp", "pop3")),
+        binary_guessing=partial(guess_passwords, services=("mysql", "rdp", "smb", "vnc", "mqtt")),
+        web_guessing=partial(guess_passwords, services=("http_basic", "http_form", "https_form")),
+    ),
+    **_recipes(None, servers.busy_office, servers.web_server, people.nat_gateway, budget=LARGE),
+    **_recipes(
+        None,
+        people.browsing,
+        people.download,
+        people.backup,
+        people.tcp_speed_test,
+        people.udp_speed_test,
+        people.video_call,
+        people.camera_stream,
+        people.streaming,
+        people.udp_tunnel,
+        people.game,
+        people.bittorrent,
+        people.interactive_shell,
+        people.scripted_logins,
+        people.passive_ftp,
+        people.ping,
+        people.traceroute,
+        people.ice_checks,
+        people.latency_probing,
+        servers.recursive_resolver,
+        servers.dns_server,
+        servers.dns_client,
+        servers.connection_pool,
+        servers.idle_clients,
+        servers.monitoring,
+        servers.rest_polling,
+        servers.windows_lan,
+        devices.smart_home,
+        devices.power_cut,
+        devices.discovery,
+        devices.ntp_pool,
+        devices.mqtt_publishers,
+        devices.cyclic_io,
+        uplink_down=partial(devices.outage, failures=("silent", "unreachable")),
+        dns_down=partial(devices.outage, failures=("dns_silent", "dns_refused", "dns_error")),
+        cloud_down=partial(devices.outage, failures=("silent", "refused", "refused", "hang_up")),
+        industrial_polling=partial(devices.industrial_polling, persistent=True),
+        industrial_reconnects=partial(devices.industrial_polling, persistent=False),
+    ),
+}
+
+
+def generate(name: str, seed: int, clean: bool = False, budget: int | None = None) -> Scenario:
+    """One scenario. Unless it is `clean`, its tap may be imperfect.
+
+    `budget` asks for about that many packets, in place of the recipe's own range and the cap.
+    """
+    recipe, limit = SCENARIOS[name], None if budget else MOST_PACKETS
+    net = Network(f"{name} {seed}", budget or Dice(f"{name} {seed} size").count(*recipe.budget))
+    parties = recipe.write(net)
+    if net.dice.chance(0.35):
+        _add_bystanders(net, parties)
+    packets = packet_table(net, limit)
+    attack = label(net, recipe.kind, parties, packets) if recipe.kind and parties else None
+    if not clean:
+        packets = _impair(net.dice, packets, attack)[:limit]
+        attack = attack and attack.seen_in(packets)
+    return Scenario(name, packets, (attack,) if attack else ())
+
+
+def _add_bystanders(net: Network, parties: Parties | None) -> None:
+    """Others use the victim, or a host of an honest scenario, from some time before."""
+    rows = net.rows()
+    server = int(np.ravel(parties[1])[0] if parties else rows["dst"][0])
+    if server >= MDNS_GROUP:
+        return
+    start, end = rows["time"].min() - net.dice.log(1, 120), rows["time"].max()
+    servers.visitors(net, server, start, end, net.dice.count(3, 100))
+
+
+def _impair(dice: Dice, packets: Packets, attack: Attack | None) -> Packets:
+    if dice.chance(0.12):
+        # An attack's replies alone would have no source to label.
+        replies = not attack and dice.chance(0.5) and packets["reply"].any()
+        packets = impair.one_direction(packets, bool(replies))
+    if dice.chance(0.12):
+        times = packets["time"][attack.sent(packets)] if attack else packets["time"]
+        packets = impair.mid_stream(packets, int(times[int(len(times) * dice.random() / 2)]))
+    if dice.chance(0.12) and len(packets) > 20:
+        packets = impair.drop(packets, dice.log(0.01, 0.3), dice.many)
+    if dice.chance(0.06):
+        packets = impair.duplicate(packets, dice.pick(1, dice.random()), dice.many)
+    if dice.chance(0.06):
+        packets = impair.coarse_time(packets, dice.pick(100, 1000, 4000, 10_000, 15_625))
+    return packets

@@ -1,0 +1,168 @@
+"""Scans of ports, of hosts, and of both."""
+
+import numpy as np
+
+from nad_training.lab.dice import Dice, Integers, Times
+from nad_training.lab.network import Network, Parties, Rows
+from nad_training.lab.packets import ACK, FIN, HOST_UNREACHABLE, PSH, RST, SYN, URG
+from nad_training.lab.protocols import COMMON_PORTS, TLS, syns
+from nad_training.lab.tcp import CLIENT_RESETS, Connection, any_ending
+
+STEALTH_FLAGS = (FIN, 0, FIN | PSH | URG, ACK, ACK, FIN | ACK)
+
+
+class Scanner:
+    """One tool's habits. Its method is syn, connect, version, stealth, udp or ping."""
+
+    def __init__(self, net: Network, host: int, method: str) -> None:
+        self.net, self.host, self.method = net, host, method
+        timeout = net.dice.log(0.1, 3)
+        self.retries = net.dice.pick((), (), (timeout,), (timeout,), (timeout, 2 * timeout))
+
+    def scan(
+        self, times: Times, hosts: Integers, ports: Integers, is_open: float, closed: float
+    ) -> None:
+        """Probe each host and port. A share is open, and a share of the rest is closed."""
+        net, dice = self.net, self.net.dice
+        opened = dice.mask(len(times), is_open)
+        if self.method in {"connect", "version"}:
+            self._connect(times[opened], hosts[opened], ports[opened])
+            times, hosts, ports = times[~opened], hosts[~opened], ports[~opened]
+            opened = opened[~opened]
+        probes = self._probe(times, hosts, ports)
+        refused = ~opened & dice.mask(len(probes), closed)
+        net.refuse(probes[refused])
+        if self.method == "syn":
+            accepted = net.accept(probes[opened])
+            net.answer(accepted, flags=RST, ack=0, options=0)
+        elif self.method == "ping":
+            net.answer(probes[opened])
+        elif self.method == "udp":
+            net.serve(probes[opened], dice.sizes(int(opened.sum()), 20, 500))
+        silent = probes[~opened & ~refused]
+        if dice.chance(0.15):
+            net.icmp_error(
+                net.some(silent, dice.log(0.02, 1)), code=HOST_UNREACHABLE, src=net.router
+            )
+        for delay in self.retries:
+            # nmap moves to the next source port for each retry; a kernel repeats the packet.
+            moved = self.method != "ping" and dice.chance(0.6)
+            net.add(silent, time=silent["time"] + delay, sport=silent["sport"] + moved)
+
+    def _probe(self, times: Times, hosts: Integers, ports: Integers) -> Rows:
+        net, dice, count = self.net, self.net.dice, len(times)
+        if self.method == "ping":
+            return net.ping(times, self.host, hosts, dice.pick(0, 0, 8, 18, 32, 56))
+        if self.method in {"connect", "version"}:
+            return syns(net, times, self.host, hosts, ports)
+        fields: dict[str, int | Integers] = {"sport": dice.ports(count), "dport": ports}
+        if self.method == "udp":
+            fields["payload"] = dice.sizes(count, 4, 120) * dice.mask(count, dice.pick(0, 0.05, 1))
+        elif self.method == "syn":
+            fields |= {"flags": SYN, "options": dice.pick(4, 4, 0, 0, 20)}
+        else:
+            fields["flags"] = dice.choice(STEALTH_FLAGS)
+        return net.send(times, self.host, hosts, **fields)
+
+    def _connect(self, times: Times, hosts: Integers, ports: Integers) -> None:
+        net, dice = self.net, self.net.dice
+        ending = dice.pick(CLIENT_RESETS, any_ending(dice))
+        for time, host, port in zip(times, hosts, ports.tolist(), strict=True):
+            done = Connection(net, time, self.host, host, port).close(ending)
+            if self.method == "version" and not net.full:
+                self._identify(max(done, times[-1]), host, port)
+
+    def _identify(self, time: float, host: int, port: int) -> None:
+        """Wait for a banner, then try one protocol after another."""
+        dice = self.net.dice
+        for _ in range(dice.count(1, 25)):
+            probe, banner = dice.count(4, 200), -dice.count(10, 1500)
+            messages = dice.pick((banner,), (probe,), (probe, banner), TLS[:2])
+            connection = Connection(self.net, time, self.host, host, port).talk(messages)
+            time = connection.close(
+                any_ending(dice), dice.pick(None, 5.0) if messages[-1] > 0 else None
+            )
+
+
+def _ports(dice: Dice, count: int) -> Integers:
+    ports = 1 + np.arange(count)
+    return dice.pick(ports, dice.many.permutation(ports), 1 + dice.many.choice(65535, count, False))
+
+
+def _closed_share(dice: Dice) -> float:
+    return dice.pick(1, 1, 0.99, 0, 0.005, dice.random())
+
+
+def port_scan(net: Network, method: str, rates: tuple[float, float] = (3, 50_000)) -> Parties:
+    dice, (source, target) = net.dice, net.pair()
+    rate = dice.log(*rates)
+    most = max(25, min(net.budget / 2, rate * 3000))
+    count = int(min(most, dice.pick(100, 1000, dice.count(25, most), dice.count(25, most))))
+    is_open = min(0.2, dice.count(1, 25) / count)
+    Scanner(net, source, method).scan(
+        dice.times(count, rate),
+        np.full(count, target),
+        _ports(dice, count),
+        is_open,
+        _closed_share(dice),
+    )
+    return source, target
+
+
+def slow_port_scan(net: Network) -> Parties:
+    return port_scan(net, net.dice.pick("syn", "syn", "connect", "stealth", "udp"), (1 / 15, 3))
+
+
+def _sweep(net: Network, method: str, targets: Integers, ports: Integers, live: float) -> Parties:
+    dice, source = net.dice, net.host(inside=net.dice.chance(0.8))
+    hosts, ports = (
+        grid.ravel() for grid in np.meshgrid(targets, ports, indexing=dice.pick("xy", "ij"))
+    )
+    hosts, ports = hosts[: net.budget], ports[: net.budget]
+    rate = dice.log(0.2, 5) if dice.chance(0.2) else dice.log(5, 50_000)
+    listening = 1 if method == "ping" else dice.log(0.02, 1 if ports.min() == ports.max() else 0.2)
+    Scanner(net, source, method).scan(
+        dice.times(len(hosts), rate), hosts, ports, live * listening, live
+    )
+    return source, np.unique(hosts)
+
+
+def _few_ports(dice: Dice, least: int, most: int) -> Integers:
+    return np.array(dice.sample(COMMON_PORTS, dice.count(least, most)))
+
+
+def host_sweep(net: Network, methods: tuple[str, ...]) -> Parties:
+    """A subnet or several, from nearly empty to mostly alive."""
+    dice, method = net.dice, net.dice.choice(methods)
+    targets = net.hosts(dice.pick(250, dice.count(60, 2000)), inside=dice.chance(0.8))
+    live = dice.pick(0, dice.log(0.01, 0.2), dice.log(0.01, 0.2), dice.uniform(0.2, 0.9))
+    return _sweep(net, method, targets, _few_ports(dice, 1, 1 if method == "ping" else 3), live)
+
+
+def lan_sweep(net: Network) -> Parties:
+    """Only hosts that answered ARP are sent IP packets, so there are few and all are alive."""
+    dice = net.dice
+    method, targets = (
+        dice.pick("syn", "connect", "stealth", "udp"),
+        net.hosts(dice.count(8, 50), True),
+    )
+    return _sweep(net, method, targets, _few_ports(dice, 2, 10), dice.uniform(0.7, 1))
+
+
+def worm(net: Network) -> Parties:
+    """An infected device tries random addresses on the internet."""
+    dice, source = net.dice, net.host(inside=True)
+    targets = net.hosts(dice.count(100, max(100, net.budget / 2)), inside=False)
+    ports = dice.many.choice(_few_ports(dice, 1, 3), len(targets))
+    times = dice.times(len(targets), dice.log(0.5, 5000))
+    scanner = Scanner(net, source, dice.pick("syn", "syn", "connect", "connect", "udp"))
+    scanner.scan(times, targets, ports, dice.log(0.001, 0.05), dice.log(0.005, 0.2))
+    return source, targets
+
+
+def block_scan(net: Network) -> Parties:
+    dice = net.dice
+    method = dice.pick("syn", "syn", "connect", "stealth", "udp")
+    targets = net.hosts(dice.count(2, 60), inside=True)
+    ports = _ports(dice, dice.count(20, max(20, net.budget / 2 / len(targets))))
+    return _sweep(net, method, targets, ports, _closed_share(dice))

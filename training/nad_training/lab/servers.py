@@ -1,0 +1,175 @@
+"""Honest traffic at busy servers and in offices."""
+
+import numpy as np
+
+from nad_training.lab.network import BROADCAST, MDNS_GROUP, Network
+from nad_training.lab.people import log_in
+from nad_training.lab.protocols import COMMON_PORTS, fetch, look_up, syns, vary, visit, web_greeting
+from nad_training.lab.tcp import CLIENT, CLIENT_CLOSES, CLIENT_RESETS, Connection, any_ending
+
+
+def visitors(net: Network, server: int, start: float, end: float, count: int) -> None:
+    clients = net.hosts(net.dice.count(1, count)).tolist()
+    for time in net.dice.many.uniform(start, end, count):
+        visit(net, time, net.dice.choice(clients), server, 20_000)
+
+
+def web_server(net: Network) -> None:
+    dice, server, time = net.dice, net.host(inside=True), 0.0
+    clients, rate = net.hosts(dice.count(20, 3000)).tolist(), dice.log(1, 500)
+    largest, abandoned = dice.count(1000, 200_000), dice.pick(0, 0.01, 0.05)
+    while not net.full:
+        time += dice.expovariate(rate)
+        client = dice.choice(clients)
+        if dice.chance(abandoned):
+            net.accept(syns(net, np.array([time]), client, server, 443))
+        for _ in range(dice.pick(1, 1, 1, 2, 6)):
+            visit(net, time + dice.random() / 5, client, server, largest)
+
+
+def busy_office(net: Network) -> None:
+    """Hundreds of clients make short connections, most of them to a few popular servers."""
+    dice, time = net.dice, 0.0
+    clients, servers = net.hosts(dice.count(50, 500)).tolist(), net.hosts(250).tolist()
+    rate, pause, skew = dice.log(30, 300), dice.log(0.02, 0.5), dice.uniform(0.25, 1)
+    turns, ending = dice.randint(2, 9), dice.pick(CLIENT_CLOSES, any_ending(dice))
+    if dice.chance(0.5):  # every acknowledgement rides on the next message
+        for host in clients + servers:
+            net.stack(host).quick_acks, net.stack(host).ack_delay = 0, 10
+    while not net.full:
+        time += dice.expovariate(rate)
+        server = servers[int(dice.paretovariate(skew)) % len(servers)]
+        connection = Connection(net, time, dice.choice(clients), server, 443)
+        for sign in (1, -1) * dice.randint(turns - 1, turns + 1):
+            connection.say(sign * dice.randint(1, 1400), dice.expovariate(1 / pause))
+        connection.close(ending, dice.expovariate(1 / pause))
+
+
+def recursive_resolver(net: Network) -> None:
+    dice, resolver, count = net.dice, net.host(inside=True), net.budget // 4
+    times, clients = (
+        dice.times(count, dice.log(3, 2000)),
+        net.hosts(dice.count(3, 300), inside=True),
+    )
+    if dice.chance(0.7):  # otherwise the tap sees only the uplink
+        look_up(net, times, dice.many.choice(clients, count), resolver)
+    authorities = net.hosts(dice.count(30, 2000), inside=False)
+    asked = authorities[dice.many.zipf(dice.uniform(1.05, 1.5), count) % len(authorities)]
+    look_up(net, times + dice.many.exponential(0.03, count), resolver, asked, dice.uniform(0.88, 1))
+
+
+def dns_server(net: Network) -> None:
+    dice, count = net.dice, net.budget // 2
+    clients = net.hosts(dice.count(10, 3000))
+    times = dice.times(count, dice.log(2, min(2000, 5 * len(clients))))
+    look_up(net, times, dice.many.choice(clients, count), net.host(inside=True))
+
+
+def dns_client(net: Network) -> None:
+    """A mail filter, a forwarder or a log analyser."""
+    dice, count = net.dice, net.budget // 3
+    times, servers = dice.times(count, dice.log(0.5, 100)), net.hosts(dice.count(1, 3))
+    look_up(
+        net, times, net.host(inside=True), dice.many.choice(servers, count), dice.uniform(0.95, 1)
+    )
+
+
+def connection_pool(net: Network) -> None:
+    """Long connections to a database or a proxy, idle for the most part."""
+    dice, server = net.dice, net.host(inside=True)
+    clients, size = net.hosts(dice.count(1, 6)).tolist(), dice.count(4, 60)
+    idle, opening = dice.log(0.5, 60), dice.log(0.002, 1)
+    for index in range(count := size * len(clients)):
+        connection = log_in(net, index * opening, clients[index % len(clients)], server, "mysql")
+        for _ in range(min(60, max(2, net.budget // count // 5))):
+            if dice.chance(0.3):
+                connection.probe(CLIENT, idle)
+            else:
+                connection.say(dice.count(11, 800), dice.expovariate(1 / idle)).say(
+                    -dice.count(11, 8000)
+                )
+        connection.leave_open()
+
+
+def idle_clients(net: Network) -> None:
+    """A push or chat server: many clients, each with a connection or two and a heartbeat."""
+    dice, server = net.dice, net.host(inside=True)
+    clients, period = net.hosts(dice.count(20, max(20, net.budget / 30))), dice.log(5, 120)
+    beat, arrival = dice.count(2, 80), dice.log(1, 300)
+    for client in np.repeat(clients, dice.count(1, 3)).tolist():
+        connection = fetch(net, dice.random() * arrival, client, server, 3000)
+        for _ in range(min(30, net.budget // len(clients) // 8)):
+            connection.say(beat, period).say(-beat)
+        connection.leave_open()
+
+
+def monitoring(net: Network) -> None:
+    """Tens of known hosts, nearly all of them up, are checked round after round."""
+    dice, monitor = net.dice, net.host(inside=True)
+    hosts, period = net.hosts(dice.count(5, 80), inside=dice.chance(0.85)), dice.log(5, 300)
+    up = dice.mask(len(hosts), dice.uniform(0.85, 1))
+    offsets = dice.times(len(hosts), len(hosts) / period * dice.pick(1, dice.log(2, 1000)))
+    checks = dice.sample(("ping", "snmp", "tcp"), dice.count(1, 3))
+    ports, walk = dice.sample(COMMON_PORTS, dice.count(1, 3)), dice.count(1, 20)
+    ending, messages = dice.pick(CLIENT_CLOSES, CLIENT_RESETS), dice.pick((), (-40,), (90, -400))
+    for turn in range(60):
+        times = offsets + turn * period
+        if "ping" in checks:
+            net.answer(net.ping(times, monitor, hosts, 56)[up])
+        if "snmp" in checks:
+            own, sizes = dice.ports(len(hosts)), dice.sizes(len(hosts), 40, 120)
+            asked = net.send(times, monitor, hosts, sport=own, dport=161, payload=sizes)
+            net.repeat(asked[~up], (1, 2))
+            answers = net.serve(asked[up], dice.sizes(int(up.sum()), 50, 1200))
+            for _ in range(walk - 1):
+                again = net.answer(answers, payload=50)
+                answers = net.serve(again, dice.sizes(len(again), 50, 1200))
+        for port in ports if "tcp" in checks else ():
+            net.repeat(syns(net, times[~up], monitor, hosts[~up], port), (1, 3))
+            for time, host in zip(times[up], hosts[up], strict=True):
+                Connection(net, time, monitor, host, port).talk(messages).close(ending)
+        if turn >= 2 and net.full:
+            break
+
+
+def rest_polling(net: Network) -> None:
+    """An app asks a hub for the state of a few things, on a new connection each time."""
+    dice, (client, hub) = net.dice, net.pair()
+    greeting, ending = dice.pick((), web_greeting(dice)), any_ending(dice)
+    queries = [
+        (dice.count(80, 500), -dice.count(17, 400), -dice.count(2, 12_000))
+        for _ in range(dice.count(1, 6))
+    ]
+    period, time = dice.log(0.25 * len(queries), 60), 0.0
+    while not net.full and time < 7200:
+        start, time = time, time + period * dice.uniform(0.98, 1.02)
+        for query in queries:
+            start = Connection(net, start, client, hub, 80).talk(greeting + query).close(ending)
+
+
+def windows_lan(net: Network) -> None:
+    """Name broadcasts, domain log-ons, file shares, and updates sought from neighbours."""
+    dice, (controller, files) = net.dice, net.hosts(2, inside=True).tolist()
+    desks, span = net.hosts(dice.count(3, 60), inside=True), dice.log(30, 1800)
+    for desk in desks.tolist():
+        times = dice.ticks(0, span, span / dice.count(1, 20))
+        names = net.send(times, desk, BROADCAST, sport=137, dport=137, payload=50)
+        net.repeat(names, (0.75, 1.5))
+        own = dice.fresh_ports(len(times))
+        net.repeat(
+            net.send(times, desk, MDNS_GROUP + 1, sport=own, dport=5355, payload=24), (0.41,)
+        )
+        look_up(net, times, desk, controller)
+        time, neighbours = (
+            dice.random() * span,
+            dice.many.choice(desks[desks != desk], dice.count(1, 5)),
+        )
+        net.repeat(syns(net, np.full(len(neighbours), time), desk, neighbours, 7680), (1, 3, 7))
+        for port in dice.choices((88, 88, 88, 135, 389, 445, 49667), k=dice.count(3, 20)):
+            messages = vary(dice, (250, -200) if port == 88 else (160, -110, 1700, -250, 200, -900))
+            connection = Connection(net, time, desk, controller, port).talk(messages)
+            time = connection.close(dice.pick(CLIENT_CLOSES, CLIENT_RESETS))
+        share = log_in(net, time, desk, files, "smb")
+        for _ in range(net.budget // len(desks) // 10):
+            share.say(dice.count(90, 400), dice.log(1e-4, 2)).say(-dice.count(76, 8000))
+        share.leave_open()
