@@ -1,0 +1,1 @@
+"""Extra Boosting Forest (Indrasiri et al., 2022): three tree ensembles under a meta-learner."""
