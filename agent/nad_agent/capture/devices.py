@@ -1,0 +1,85 @@
+"""What Linux says about this machine's network interfaces."""
+
+import ctypes
+import fcntl
+import socket
+import struct
+from contextlib import suppress
+from ipaddress import ip_network
+from pathlib import Path
+from typing import NamedTuple
+
+from nad_agent.incidents.policy import Network
+
+ANY = "any"  # libpcap's name for all interfaces together
+
+_SIOCGIFFLAGS, _IFF_UP, _IFF_RUNNING = 0x8913, 0x1, 0x40
+# The offset and size of the address in a sockaddr, by family.
+_ADDRESS_SPANS: dict[int, tuple[int, int]] = {socket.AF_INET: (4, 4), socket.AF_INET6: (8, 16)}
+
+
+class LinkState(NamedTuple):
+    ifindex: int  # changes when the interface is made again
+    up: bool
+    carrier: bool
+
+
+class _InterfaceAddress(ctypes.Structure):
+    """The start of `struct ifaddrs`."""
+
+    _fields_ = (
+        ("next", ctypes.c_void_p),
+        ("name", ctypes.c_char_p),
+        ("flags", ctypes.c_uint),
+        ("address", ctypes.c_void_p),
+        ("netmask", ctypes.c_void_p),
+    )
+
+
+def link_state(name: str) -> LinkState | None:
+    """None if there is no such interface."""
+    if name == ANY:
+        return LinkState(0, up=True, carrier=True)
+    try:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sock:
+            reply = fcntl.ioctl(sock, _SIOCGIFFLAGS, struct.pack("16s24x", name.encode()))
+        flags = struct.unpack_from("H", reply, 16)[0]
+        return LinkState(
+            socket.if_nametoindex(name), bool(flags & _IFF_UP), bool(flags & _IFF_RUNNING)
+        )
+    except OSError:
+        return None
+
+
+def names() -> list[str]:
+    return [name for _, name in socket.if_nameindex()]
+
+
+def prefixes(interface: str) -> set[Network]:
+    """The networks in which this interface has an address."""
+    libc = ctypes.CDLL(None)
+    first = ctypes.c_void_p()
+    found: set[Network] = set()
+    if libc.getifaddrs(ctypes.byref(first)):
+        return found
+    at = first.value
+    while at:
+        entry = _InterfaceAddress.from_address(at)
+        at = entry.next
+        name = entry.name.decode(errors="replace").partition(":")[0]  # eth0:1 is eth0
+        if not (entry.address and entry.netmask and interface in (name, ANY)):
+            continue
+        if span := _ADDRESS_SPANS.get(ctypes.c_ushort.from_address(entry.address).value):
+            offset, size = span
+            length = int.from_bytes(ctypes.string_at(entry.netmask + offset, size)).bit_count()
+            found.add(ip_network((ctypes.string_at(entry.address + offset, size), length), False))
+    libc.freeifaddrs(first)
+    return found
+
+
+def uplinks() -> set[str]:
+    """The interfaces that have an IPv4 default route. NAT, if any, happens there."""
+    with suppress(OSError):
+        rows = map(str.split, Path("/proc/self/net/route").read_text(errors="replace").splitlines())
+        return {row[0] for row in rows if row[1] == row[7] == "00000000"}
+    return set()

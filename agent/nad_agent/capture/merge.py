@@ -1,0 +1,43 @@
+"""Puts the frames of several interfaces in time order."""
+
+import numpy as np
+
+from nad_agent.capture.frames import Frames
+
+MAX_HELD_FRAMES = 131_072
+
+
+class Merger:
+    """Holds batches, which must own their memory, until every interface has caught up."""
+
+    def __init__(self) -> None:
+        self._held: list[Frames] = []
+
+    @property
+    def newest(self) -> int:
+        return max((int(frames.index["time"].max()) for frames in self._held), default=0)
+
+    def add(self, frames: Frames) -> None:
+        self._held.append(frames)
+
+    def release(self, until: int) -> Frames | None:
+        """The frames up to a time; and further ones, oldest first, if too many are held."""
+        if (excess := sum(len(frames.index) for frames in self._held) - MAX_HELD_FRAMES) > 0:
+            times = np.concatenate([frames.index["time"] for frames in self._held])
+            until = max(until, int(np.partition(times, excess - 1)[excess - 1]))
+        parts, indexes, waiting, size = [], [], [], 0
+        for frames in self._held:
+            due = frames.index["time"] <= until
+            if not due.all():
+                waiting.append(frames._replace(index=frames.index[~due]))
+            if due.any():
+                index = frames.index[due]
+                index["offset"] += size
+                indexes.append(index)
+                parts.append(frames.data)
+                size += len(frames.data)
+        self._held = waiting
+        if not parts:
+            return None
+        index = np.concatenate(indexes)
+        return Frames(b"".join(parts), index[np.argsort(index["time"], kind="stable")])

@@ -1,0 +1,89 @@
+"""One open libpcap capture."""
+
+import ctypes
+from typing import NamedTuple
+
+import numpy as np
+
+from nad_agent.capture import libpcap
+from nad_agent.capture.frames import FRAME, Frames
+from nad_agent.capture.libpcap import PcapError
+from nad_agent.capture.pcap_loops import Collector
+
+SNAP_LENGTH = 256  # headers, even in a tunnel over IPv6
+BATCH_FRAMES = 8192
+BLOCK_TIMEOUT_MS = 100  # the kernel hands over a partly filled block within twice this
+
+# Where Linux's DLT number is not the LINKTYPE number: ATM, raw IP, SLIP, PPP and ATM CLIP.
+_LINK_TYPES = {11: 100, 12: 101, 15: 102, 16: 103, 19: 106}
+
+
+class RingSettings(NamedTuple):
+    filter: str | None
+    promiscuous: bool
+    buffer_mb: int
+
+
+class _Statistics(ctypes.Structure):
+    _fields_ = tuple((name, ctypes.c_uint) for name in ("received", "dropped", "device_dropped"))
+
+
+class Ring:
+    """Raises PcapError when it cannot be opened or read."""
+
+    def __init__(self, name: str, number: int, settings: RingSettings) -> None:
+        self._pcap = libpcap.library()
+        problem = ctypes.create_string_buffer(libpcap.ERROR_BUFFER_SIZE)
+        self._handle: int = self._pcap.pcap_create(name.encode(), problem)
+        if not self._handle:
+            raise PcapError(problem.value.decode(errors="replace"))
+        try:
+            self._activate(settings)
+        except PcapError:
+            self.close()
+            raise
+        link = self._pcap.pcap_datalink(self._handle)
+        self._data = np.empty(BATCH_FRAMES * SNAP_LENGTH, np.uint8)
+        self._index = np.zeros(BATCH_FRAMES, FRAME)
+        self._index["link"] = _LINK_TYPES.get(link, link)
+        self._index["interface"] = number
+        self._collector = Collector(self._data, self._index)
+        self._dispatch = libpcap.address_of("pcap_dispatch")
+        self._dropped = 0
+
+    def fileno(self) -> int:
+        return int(self._pcap.pcap_get_selectable_fd(self._handle))
+
+    def read(self) -> Frames:
+        """What is ready, without waiting. Fewer than BATCH_FRAMES means that the ring is empty."""
+        status = self._collector.read(self._dispatch, self._handle)
+        count, size = self._collector.count, self._collector.size
+        if status < 0 and not count:
+            raise PcapError(libpcap.last_error(self._handle))
+        return Frames(self._data[:size].tobytes(), self._index[:count].copy())
+
+    def new_drops(self) -> int:
+        statistics = _Statistics()
+        if self._pcap.pcap_stats(self._handle, ctypes.byref(statistics)):
+            return 0  # the totals run on, so the next call will have them
+        before, self._dropped = self._dropped, statistics.dropped + statistics.device_dropped
+        return int(self._dropped - before) % 2**32
+
+    def close(self) -> None:
+        self._pcap.pcap_close(self._handle)
+
+    def _activate(self, settings: RingSettings) -> None:
+        pcap, handle = self._pcap, self._handle
+        pcap.pcap_set_snaplen(handle, SNAP_LENGTH)
+        pcap.pcap_set_promisc(handle, settings.promiscuous)
+        pcap.pcap_set_timeout(handle, BLOCK_TIMEOUT_MS)
+        pcap.pcap_set_buffer_size(handle, settings.buffer_mb << 20)
+        if (status := pcap.pcap_activate(handle)) < 0:
+            raise PcapError(libpcap.last_error(handle) or pcap.pcap_statustostr(status).decode())
+        # Only a filter makes the kernel cut frames to the snap length, so set even an empty one.
+        program = libpcap.Program(handle, settings.filter or "")
+        if pcap.pcap_setfilter(handle, program.address):
+            raise PcapError(libpcap.last_error(handle))
+        problem = ctypes.create_string_buffer(libpcap.ERROR_BUFFER_SIZE)
+        if pcap.pcap_setnonblock(handle, 1, problem):
+            raise PcapError(problem.value.decode(errors="replace"))

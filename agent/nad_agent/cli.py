@@ -1,0 +1,222 @@
+"""The `nad-agent` command. It imports what a run needs only once it knows the run."""
+
+import argparse
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from nad_agent import __version__
+from nad_agent.errors import NadError, UsageError
+from nad_agent.outputs.terminal import log_to_stderr
+
+if TYPE_CHECKING:
+    from nad_agent.config import Config
+
+INTERRUPTED = 130
+
+_EPILOG = """\
+examples:
+  nad-agent --pcap office.pcap                       what happened in a capture?
+  nad-agent --pcap office.pcap --report office.html  the same, as a web page
+  nad-agent --pcap office.pcap --detectors none --flows flows.csv
+  nad-agent --interface eth1 --syslog tcp://192.168.1.10:514
+
+exit status:
+  0  the run finished, with or without alerts
+  1  input could not be read, or a replay's output failed
+  2  wrong usage or configuration
+"""
+
+log = logging.getLogger(__name__)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # OpenBLAS would start a spinning thread per core, for matrices too small to gain from it.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    log_to_stderr()
+    try:
+        return _run(_parser().parse_args(argv))
+    except NadError as error:
+        log.error("%s", error)
+        return error.exit_status
+    except KeyboardInterrupt:
+        log.error("interrupted")
+        return INTERRUPTED
+
+
+def _run(args: argparse.Namespace) -> int:
+    if args.root and not (args.install_service or args.remove_service):
+        raise UsageError("--root goes with --install-service or --remove-service")
+    if args.remove_service:
+        from nad_agent.service.installer import remove
+
+        remove(args.root)
+        return 0
+
+    config = _load_config(args)
+    if args.install_service:
+        from nad_agent.service.installer import install
+
+        if set(_overrides(args)) - {"interfaces", "syslog"} or args.config:
+            raise UsageError(
+                "--install-service takes only --interface and --syslog; "
+                "set the rest in the configuration that it writes"
+            )
+        install(args.interfaces or [], args.syslog or [], args.root)
+    elif args.check_config:
+        from nad_agent.service.checks import check_config
+
+        check_config(config)
+    elif args.test_alert:
+        from nad_agent.service.checks import send_test_alert
+
+        send_test_alert(config)
+    elif args.pcap:
+        from nad_agent.replay import replay
+        from nad_agent.service.state import claim
+
+        with claim(config.state_dir):
+            return replay(args.pcap, config)
+    elif config.interfaces:
+        from nad_agent.service.loop import serve
+
+        serve(config, lambda: _load_config(args))
+    else:
+        raise UsageError(
+            "nothing to read: give --pcap FILE or --interface NAME, "
+            "or set `interfaces` in the configuration (see --help)"
+        )
+    return 0
+
+
+def _overrides(args: argparse.Namespace) -> dict[str, Any]:
+    from nad_agent.config import Config
+    from nad_agent.config.flags import parse_flag
+
+    given = {key: getattr(args, key, None) for key in Config.__struct_fields__}
+    return {key: parse_flag(key, text) for key, text in given.items() if text is not None}
+
+
+def _load_config(args: argparse.Namespace) -> "Config":
+    from msgspec.structs import asdict
+
+    from nad_agent.config import Config
+    from nad_agent.config.overwrites import refuse_overwrites
+
+    settings = {}
+    if args.config:
+        from nad_agent.config.yaml_file import read_config
+
+        settings = asdict(read_config(args.config))
+    if not (args.pcap or settings.get("state_dir")) and "STATE_DIRECTORY" in os.environ:
+        settings["state_dir"] = Path(os.environ["STATE_DIRECTORY"])  # systemd's StateDirectory=
+    try:
+        config = Config(**(settings | _overrides(args)))
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    refuse_overwrites(config, args.pcap or (), args.config)
+    return config
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see --help)")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="nad-agent",
+        usage="%(prog)s (--pcap FILE... | --interface NAME | --config FILE) [options]",
+        description="Find scans, floods, password guessing and changes in latency,\n"
+        "in capture files or on live interfaces. Only packet headers are used.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    parser.add_argument(
+        "-c", "--config", metavar="FILE", type=Path, help="YAML settings; flags override them"
+    )
+    _add_input(parser)
+    _add_outputs(parser)
+    _add_detection(parser)
+    _add_service(parser)
+    return parser
+
+
+def _add_input(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("input")
+    source = group.add_mutually_exclusive_group()
+    source.add_argument(
+        "-r",
+        "--pcap",
+        metavar="FILE",
+        nargs="+",
+        action="extend",
+        help="pcap or pcapng files, plain or gzip, xz or bzip2, read as one stream; "
+        "- is standard input",
+    )
+    source.add_argument(
+        "-i",
+        "--interface",
+        dest="interfaces",
+        metavar="NAME",
+        action="append",
+        help="capture live, best on the LAN side; may repeat; needs root or CAP_NET_RAW",
+    )
+    group.add_argument("--filter", metavar="BPF", help="use only what this tcpdump filter matches")
+
+
+def _add_outputs(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add(
+        "--format",
+        metavar="text|json",
+        help="alerts on standard output: text (default), or one Suricata EVE event per line",
+    )
+    add(
+        "--syslog",
+        metavar="URL",
+        action="append",
+        help="also send alerts to udp://HOST:PORT, tcp://HOST:PORT, tls://HOST:PORT or "
+        "unix:///dev/log; may repeat; options follow as in ?message=cef&header=rfc3164",
+    )
+    add("--eve", metavar="FILE", help="also append alerts to this file, as EVE JSON")
+    add("--flows", metavar="FILE", help="write finished flows as CSV, in CICFlowMeter's columns")
+    add("--summary", metavar="FILE", help="write the run's counts as JSON")
+    add("--report", metavar="FILE", help="write one self-contained HTML page (with --pcap)")
+    add(
+        "--metrics",
+        metavar="[ADDRESS:]PORT",
+        help="serve Prometheus metrics (with --interface); the default address is 127.0.0.1",
+    )
+
+
+def _add_detection(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("detection").add_argument
+    add(
+        "--detectors",
+        metavar="LIST",
+        help="comma-separated, of ebf and ae2 (attacks) and wigner (latency); "
+        "default: all; none only meters flows",
+    )
+    add("--models", metavar="DIR", help="use these models, such as those of `nad-train adapt`")
+    add("--state-dir", metavar="DIR", help="keep learned baselines and unsent alerts here")
+    add("--max-flows", metavar="N", help="flows held at once before eviction (default: 131072)")
+
+
+def _add_service(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("set-up")
+    actions = group.add_mutually_exclusive_group()
+    for flag, words in (
+        ("--check-config", "check the settings, filter, TLS files and models, then exit"),
+        ("--test-alert", "send one test alert to every output; exit 1 if one fails"),
+        ("--install-service", "install or upgrade the systemd service; keeps its configuration"),
+        ("--remove-service", "stop and remove the service; keeps its configuration and state"),
+    ):
+        actions.add_argument(flag, action="store_true", help=words)
+    group.add_argument(
+        "--root", metavar="DIR", type=Path, help="install or remove under DIR, without systemctl"
+    )

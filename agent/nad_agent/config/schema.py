@@ -1,0 +1,89 @@
+"""Every setting, with its type, limits and default."""
+
+from enum import StrEnum
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from nad_agent.config import values
+from nad_agent.config.syslog import Destination
+from nad_agent.incidents.policy import PRIVATE_NETWORKS, AllowRule, Network, Policy
+from nad_agent.kinds import Detector, Kind
+
+Networks = tuple[Annotated[Network, values.network], ...]
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def detector_list(text: str) -> tuple[Detector, ...]:
+    names = text.lower().replace(",", " ").split()
+    if names == ["none"]:
+        return ()
+    if not names or not set(names) <= set(Detector):
+        raise ValueError(f"{text!r} is unknown; choose from {', '.join(Detector)}, or none alone")
+    return tuple(detector for detector in Detector if detector in names)
+
+
+class Allow(msgspec.Struct, frozen=True, kw_only=True):
+    sources: Networks = ()
+    destinations: Networks = ()
+    macs: tuple[Annotated[str, values.mac_address], ...] = ()
+    ports: tuple[Annotated[range, values.port_range], ...] = ()
+    kinds: tuple[Kind, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not any(msgspec.structs.astuple(self)):
+            keys = ", ".join(self.__struct_fields__)
+            raise ValueError(f"an empty rule would silence everything; give one of {keys}")
+
+    def rule(self) -> AllowRule:
+        ports = tuple(sorted(set(chain.from_iterable(self.ports))))
+        return AllowRule(self.sources, self.destinations, self.macs, ports, self.kinds)
+
+
+class Config(msgspec.Struct, frozen=True, kw_only=True):
+    interfaces: tuple[Annotated[str, values.interface_name], ...] = ()
+    filter: str | None = None
+    promiscuous: bool = True
+    buffer_mb: Annotated[int, range(1, 1025)] = 32
+
+    detectors: Annotated[tuple[Detector, ...], detector_list] = tuple(Detector)
+    models: Path | None = None
+    max_flows: Annotated[int, range(16, 2**22 + 1)] = 131_072
+    home_networks: Networks | None = None
+    allow: tuple[Allow, ...] = ()
+
+    format: Format = Format.TEXT
+    syslog: tuple[Destination, ...] = ()
+    eve: Path | None = None
+    flows: Path | None = None
+    summary: Path | None = None
+    report: Path | None = None
+    max_file_mb: Annotated[int, range(1, 1_000_001)] = 16
+    keep_files: Annotated[int, range(1, 101)] = 3
+
+    state_dir: Path | None = None
+    metrics: Annotated[values.ListenAddress, values.listen_address] | None = None
+    heartbeat_seconds: Annotated[int, range(1, 86_401)] = 600
+
+    def __post_init__(self) -> None:
+        for key, items in (
+            ("interfaces", self.interfaces),
+            ("syslog", [str(destination.url) for destination in self.syslog]),
+        ):
+            if len(items) > 32:
+                raise ValueError(f"{key}: list 32 at most")
+            for item in items:
+                if items.count(item) > 1:
+                    raise ValueError(f"{key}: {item} is listed twice; remove one")
+
+    def policy(self, sniffed_networks: tuple[Network, ...] = ()) -> Policy:
+        home = self.home_networks
+        if home is None:
+            home = PRIVATE_NETWORKS + sniffed_networks
+        return Policy(home, tuple(allow.rule() for allow in self.allow))

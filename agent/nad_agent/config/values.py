@@ -1,0 +1,113 @@
+"""Single values, from text. A parser raises ValueError with words that say how to fix the value."""
+
+import re
+from enum import Enum
+from ipaddress import ip_address, ip_interface
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
+
+import msgspec
+
+from nad_agent.incidents.policy import Network
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class ListenAddress(NamedTuple):
+    host: str
+    port: int
+
+
+def without_none(hint: Any) -> Any:  # noqa: ANN401
+    """`X` for the annotation `X | None`."""
+    if get_origin(hint) in (Union, UnionType) and NoneType in get_args(hint):
+        return get_args(hint)[0]
+    return hint
+
+
+def parse(text: str, hint: Any) -> Any:  # noqa: ANN401
+    """The value of a field. In `Annotated[X, rule]` the rule is a parser or a range."""
+    hint = without_none(hint)
+    if get_origin(hint) is Annotated:
+        rule = get_args(hint)[1]
+        return whole_number(text, rule) if isinstance(rule, range) else rule(text)
+    if hint is bool:
+        if text.lower() not in _BOOLEANS:
+            raise ValueError(f"{text!r} is neither true nor false")
+        return _BOOLEANS[text.lower()]
+    if "\0" in text:
+        raise ValueError("remove the NUL character")
+    if hint is Path:
+        return Path(text)
+    if issubclass(hint, Enum):
+        try:
+            return msgspec.convert(text.lower(), hint)
+        except msgspec.ValidationError:
+            choices = ", ".join(choice.value for choice in hint)
+            raise ValueError(f"{text!r} is unknown; choose from {choices}") from None
+    return text
+
+
+def unknown_key(key: str, known: list[str]) -> str:
+    from difflib import get_close_matches
+
+    if close := get_close_matches(key.lower(), known, n=1):
+        return f"unknown key; did you mean {close[0]!r}?"
+    return f"unknown key; choose from {', '.join(known)}"
+
+
+def whole_number(text: str, allowed: range) -> int:
+    if not re.fullmatch(r"[0-9]{1,12}", text) or int(text) not in allowed:
+        raise ValueError(f"{text!r} is not a whole number from {allowed[0]} to {allowed[-1]}")
+    return int(text)
+
+
+def port(text: str) -> int:
+    return whole_number(text, range(1, 65536))
+
+
+def port_range(text: str) -> range:
+    first, dash, last = (part.strip() for part in text.partition("-"))
+    if not (ports := range(port(first), port(last if dash else first) + 1)):
+        raise ValueError(f"{text!r} runs backwards; write {last}-{first}")
+    return ports
+
+
+def network(text: str) -> Network:
+    try:
+        interface = ip_interface(text)
+    except ValueError:
+        raise ValueError(
+            f"{text!r} is not an address or network; write it like 192.168.1.5 or 192.168.1.0/24"
+        ) from None
+    if interface.ip != interface.network.network_address:
+        raise ValueError(
+            f"{text!r} is ambiguous; write {interface.ip} for the host "
+            f"or {interface.network} for its network"
+        )
+    return interface.network
+
+
+def mac_address(text: str) -> str:
+    digits = re.sub(r"[:.-]", "", text).lower()
+    if not re.fullmatch(r"[0-9a-f]{12}", digits):
+        raise ValueError(f"{text!r} is not a MAC address; write it like 02:00:5e:10:00:01")
+    return bytes.fromhex(digits).hex(":")
+
+
+def interface_name(text: str) -> str:
+    if not (text.isprintable() and re.fullmatch(r"[^\s/:]+", text) and len(text.encode()) < 16):
+        raise ValueError(f"{text!r} is not an interface name; `ip link` lists them")
+    return text
+
+
+def listen_address(text: str) -> ListenAddress:
+    host, _, number = text.rpartition(":")
+    host = "127.0.0.1" if host in ("", "localhost") else host.strip("[]")
+    try:
+        return ListenAddress(str(ip_address(host)), port(number))
+    except ValueError:
+        raise ValueError(
+            f"{text!r} is not a port or ADDRESS:PORT; write it like 9464 or 192.168.1.1:9464"
+        ) from None

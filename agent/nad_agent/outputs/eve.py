@@ -1,0 +1,136 @@
+"""Alerts and health notices in Suricata's EVE layout."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from nad_agent.incidents.alert import Alert
+from nad_agent.kinds import Kind
+from nad_agent.outputs.notice import Notice
+from nad_agent.outputs.times import utc
+
+Event = dict[str, Any]
+
+
+class Signature(NamedTuple):
+    id: int  # SIEM rules match on it, so it never changes
+    category: str  # one of Suricata's classifications
+
+
+SIGNATURES = {
+    Kind.SCAN: Signature(9100001, "Detection of a Network Scan"),
+    Kind.FLOOD: Signature(9100002, "Detection of a Denial of Service Attack"),
+    Kind.REFLECTION: Signature(9100003, "Detection of a Denial of Service Attack"),
+    Kind.SLOW_DOS: Signature(9100004, "Attempted Denial of Service"),
+    Kind.BRUTE_FORCE: Signature(9100005, "Attempted User Privilege Gain"),
+    Kind.LATENCY: Signature(9100006, "Misc activity"),
+    Kind.ANOMALY: Signature(9100007, "Potentially Bad Traffic"),
+}
+
+
+def encode(item: Alert | Notice, limit: int | None = None) -> str:
+    """One line of ASCII. To meet a limit it leaves out fields, the least useful first."""
+    event = _alert_event(item) if isinstance(item, Alert) else _notice_event(item)
+    text = _dump(event)
+    for parent, key in _expendable(event):
+        if limit is None or len(text) <= limit:
+            break
+        del parent[key]
+        text = _dump(event)
+    return text
+
+
+def _alert_event(alert: Alert) -> Event:
+    signature = SIGNATURES[alert.kind]
+    event = {
+        "timestamp": _timestamp(alert.time),
+        "flow_id": _flow_id(alert),
+        "in_iface": alert.interface,
+        "event_type": "alert",
+        "vlan": list(alert.vlans) or None,
+        "src_ip": alert.src_ip,
+        "dest_ip": alert.dest_ip,
+        "dest_port": alert.dest_port,
+        "proto": alert.proto,
+        "ether": _known({"src_mac": alert.src_mac, "dest_mac": alert.dest_mac}) or None,
+        "community_id": alert.community_id or None,
+        "alert": {
+            "action": "allowed",
+            "gid": 1,
+            "signature_id": signature.id,
+            "rev": 1,
+            "severity": int(alert.severity),
+            "signature": f"NAD {alert.title}",
+            "category": signature.category,
+            "metadata": {
+                "incident_id": [alert.incident_id],
+                "phase": [alert.phase],
+                "kind": [alert.kind],
+                "direction": [alert.direction],
+                "detectors": list(alert.detectors),
+                "score": [f"{alert.score:.2f}"],
+                "evidence": list(alert.evidence),
+                "filter": [alert.filter],
+                "flows": [str(alert.traffic.flows)],
+                "last_seen": [_timestamp(alert.last_seen)],
+            },
+        },
+        "flow": {
+            "pkts_toserver": alert.traffic.packets_to_victim,
+            "pkts_toclient": alert.traffic.packets_from_victim,
+            "bytes_toserver": alert.traffic.bytes_to_victim,
+            "bytes_toclient": alert.traffic.bytes_from_victim,
+            "start": _timestamp(alert.first_seen),
+        },
+    }
+    return _known(event)
+
+
+def _notice_event(notice: Notice) -> Event:
+    return {
+        "timestamp": _timestamp(notice.time),
+        "event_type": "nad_health",
+        "health": {
+            "status": notice.status,
+            "blind": notice.blind,
+            "message": notice.message,
+            **notice.counts,
+        },
+    }
+
+
+def _expendable(event: Event) -> Iterator[tuple[Any, str | int]]:
+    """Containers and the key to delete from each."""
+    if "health" in event:
+        yield event["health"], "message"
+        return
+    alert = event["alert"]
+    metadata = alert["metadata"]
+    yield from ((metadata, key) for key in ("last_seen", "flows"))
+    yield from ((event, key) for key in ("flow_id", "flow"))
+    while len(metadata["evidence"]) > 1:
+        yield metadata["evidence"], -1
+    yield from ((event, key) for key in ("community_id", "in_iface", "vlan") if key in event)
+    yield metadata, "filter"
+    if "ether" in event:
+        yield event, "ether"
+    yield from ((metadata, key) for key in ("evidence", "score", "detectors", "direction"))
+    yield from ((alert, key) for key in ("category", "rev", "gid", "action"))
+
+
+def _flow_id(alert: Alert) -> int:
+    """Joins an incident's events in a SIEM. It fits Suricata's 51 bits."""
+    return (alert.first_seen & 0x7FFFF) << 32 | zlib.crc32(alert.incident_id.encode())
+
+
+def _timestamp(time: int) -> str:
+    return f"{utc(time):%Y-%m-%dT%H:%M:%S.%f}+0000"
+
+
+def _known(fields: Event) -> Event:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _dump(event: Event) -> str:
+    return json.dumps(event, separators=(",", ":"))

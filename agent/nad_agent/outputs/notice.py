@@ -1,0 +1,29 @@
+"""What the sensor says about its own health."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    HEARTBEAT = "heartbeat"
+    STARTED = "started"
+    STOPPED = "stopped"
+    INTERFACE_LOST = "interface_lost"
+    INTERFACE_BACK = "interface_back"
+    HEAVY_DROPS = "heavy_drops"
+    DROPS_ENDED = "drops_ended"
+    SPOOL_FULL = "spool_full"
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    time: int
+    status: Status
+    message: str
+    counts: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def blind(self) -> bool:
+        """Whether attacks can go unreported."""
+        return self.status in (Status.INTERFACE_LOST, Status.HEAVY_DROPS, Status.SPOOL_FULL)

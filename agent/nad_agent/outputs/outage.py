@@ -1,0 +1,27 @@
+"""Logging for an output that may fail for days."""
+
+import logging
+
+log = logging.getLogger(__name__)
+
+
+def reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)
+
+
+class Outage:
+    """Says once that an output fails, and once that it works again."""
+
+    def __init__(self, output: str) -> None:
+        self._output = output
+        self.active = False
+
+    def begin(self, problem: str) -> None:
+        if not self.active:
+            log.warning("%s; will keep trying", problem)
+        self.active = True
+
+    def end(self) -> None:
+        if self.active:
+            log.info("%s works again", self._output)
+        self.active = False

@@ -1,0 +1,169 @@
+"""A thread for each destination, so that no collector can hold up capture or another collector."""
+
+import logging
+import threading
+import time
+from pathlib import Path
+from urllib.parse import quote
+
+from nad_agent.config import Config
+from nad_agent.incidents.alert import Alert
+from nad_agent.outputs.files import MEGABYTE
+from nad_agent.outputs.notice import Notice, Status
+from nad_agent.outputs.outage import Outage
+from nad_agent.outputs.syslog import message
+from nad_agent.outputs.syslog.link import Link, Route, explain
+from nad_agent.outputs.syslog.spool import Spool
+
+FIRST_RETRY = 0.25  # seconds
+SLOWEST_RETRY = 5.0
+
+log = logging.getLogger(__name__)
+
+
+class Sender:
+    def __init__(self, link: Link, state_dir: Path | None, live: bool) -> None:
+        self.url = link.destination.url
+        self.lost = 0  # messages that a full spool refused
+        self._link = link
+        self._live = live
+        self._changed = threading.Condition()  # guards the spool and all below
+        self._spool = Spool(_spool_path(link, state_dir), link.destination.spool_mb * MEGABYTE)
+        self._unreported_loss = 0
+        self._problem: str | None = None
+        self._stopping = False
+        self._abandoned = False
+        self._thread = threading.Thread(target=self._run, name=str(self.url), daemon=True)
+        self._thread.start()
+
+    @property
+    def depth(self) -> int:
+        return len(self._spool)
+
+    @property
+    def is_failing(self) -> bool:
+        return self._problem is not None
+
+    @property
+    def routes(self) -> tuple[Route, ...]:
+        return self._link.routes
+
+    def send(self, item: Alert | Notice) -> None:
+        encoded = message.encode(item, self._link.destination)
+        status = item.status if isinstance(item, Notice) else None
+        with self._changed:
+            if status is Status.HEARTBEAT and self._problem:
+                return  # it would be stale on arrival
+            if status is Status.SPOOL_FULL and self._unreported_loss:
+                return  # this collector gets its own, with the count
+            if not self._live:  # a replay can wait for a collector that is only slow
+                self._changed.wait_for(lambda: self._spool.has_room(len(encoded)) or self._problem)
+            if self._spool.has_room(len(encoded)):
+                self._spool.put(encoded, durable=status is not Status.HEARTBEAT)
+            else:
+                self.lost += 1
+                self._unreported_loss += 1
+            self._changed.notify_all()
+
+    def retarget(self, link: Link) -> None:
+        """Takes new options and certificates for the same collector."""
+        with self._changed:
+            link.routes = self._link.routes
+            self._link = link
+            self._spool.capacity = link.destination.spool_mb * MEGABYTE
+
+    def stop(self) -> None:
+        """Lets the thread end once the spool is empty or one more attempt has failed."""
+        with self._changed:
+            self._stopping = True
+            self._changed.notify_all()
+
+    def close(self, deadline: float) -> str | None:
+        """After `stop`. Says what could not be delivered."""
+        self._thread.join(max(deadline - time.monotonic(), 0))
+        with self._changed:
+            self._abandoned = True
+            self._spool.repair()
+        self._spool.sync()
+        if not self.depth and (self._live or not self.lost):
+            return None
+        count = self.depth + (0 if self._live else self.lost)
+        kept = f"; {self.depth} wait in {self._spool.path}" if self._spool.is_saved else ""
+        return (
+            f"could not deliver {count} message{'s' * (count != 1)} to {self.url}: "
+            f"{self._problem or 'it is too slow'}{kept}"
+        )
+
+    def _run(self) -> None:
+        outage = Outage(f"syslog to {self.url}")
+        link, delay = self._link, FIRST_RETRY
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self.depth or self._stopping)
+                last_attempt = self._stopping
+                batch = self._spool.peek(link.batch_size)
+            if link is not self._link:
+                link.close()
+                link = self._link
+            if not batch or self._abandoned:
+                break
+            if self._deliver(link, batch):
+                outage.end()
+                delay = FIRST_RETRY
+                continue
+            if last_attempt:
+                break
+            if self._live:
+                outage.begin(f"cannot send to {self.url}: {self._problem}")
+            self._spool.sync()
+            with self._changed:
+                self._changed.wait_for(lambda: self._stopping, delay)
+            delay = min(2 * delay, SLOWEST_RETRY)
+        link.close()
+
+    def _deliver(self, link: Link, batch: list[bytes]) -> bool:
+        try:
+            link.deliver(batch)
+            problem = None
+        except OSError as error:
+            problem = explain(error)
+        with self._changed:
+            self._problem = problem
+            if not self._abandoned:  # the journal may belong to a successor by now
+                if problem is None:
+                    self._spool.remove(len(batch))
+                    self._report_loss()
+                self._spool.repair()
+            self._changed.notify_all()
+        return problem is None
+
+    def _report_loss(self) -> None:
+        """Tells the collector of the gap, where it was."""
+        if lost := self._unreported_loss:
+            words = f"the spool for {self.url} was full; {lost} messages were lost"
+            notice = Notice(time.time_ns() // 1000, Status.SPOOL_FULL, words, {"lost": lost})
+            self._spool.put(message.encode(notice, self._link.destination))
+            self._unreported_loss = 0
+
+
+def update_senders(senders: list[Sender], config: Config, live: bool) -> list[Sender]:
+    """The senders for `config`. Those that remain keep their spool."""
+    links = [Link(destination) for destination in config.syslog]  # the step that can fail
+    old = {sender.url: sender for sender in senders}
+    new = []
+    for link in links:
+        if sender := old.pop(link.destination.url, None):
+            sender.retarget(link)
+        new.append(sender or Sender(link, config.state_dir, live))
+    for sender in old.values():
+        sender.stop()
+        if problem := sender.close(deadline=0):
+            log.warning("%s", problem)
+    return new
+
+
+def _spool_path(link: Link, state_dir: Path | None) -> Path | None:
+    if state_dir is None or not link.destination.is_stream:
+        return None
+    transport, host, port = link.destination.url
+    return state_dir / f"{transport}-{quote(host, safe='')[:200]}-{port}.spool"

@@ -1,0 +1,1 @@
+"""The long-running sensor: its loop, state, health and installation."""
