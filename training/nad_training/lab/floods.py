@@ -91,7 +91,7 @@ def tcp_flood(net: Network, one_flow: bool = False) -> Parties:
 
 def udp_flood(net: Network, one_flow: bool = False) -> Parties:
     dice, flood = net.dice, Flood(net, 1 if one_flow else None, 1500 if one_flow else 50)
-    payload: ArrayLike = dice.pick(0, 512, 1024, *[dice.sizes(flood.count, 1, 1440)] * 3)
+    payload = dice.sizes(flood.count, 1, 1440) if dice.chance(0.5) else dice.pick(0, 512, 1024)
     net.refuse(flood.noticed(flood.send(payload=payload, **flood.ports(one_flow, 0.4))))
     return flood.parties
 
@@ -107,9 +107,7 @@ def fragment_flood(net: Network) -> Parties:
     """Huge datagrams, or pieces that never make a whole."""
     dice, flood = net.dice, Flood(net)
     if dice.chance(0.5):
-        offset: ArrayLike = dice.pick(
-            8 * dice.count(1, 8000), 8 * dice.many.integers(1, 8000, flood.count)
-        )
+        offset = 8 * dice.many.integers(1, 8000, dice.pick(1, flood.count))
         flood.send(
             proto=dice.pick(TCP, UDP),
             payload=8 * dice.count(1, 180),
@@ -194,9 +192,8 @@ def udp_reflection(net: Network) -> Parties:
     # A reflector gives the same answer each time; its neighbour's may differ.
     position = dice.pick(dice.random(), senders * 40503 % 1021 / 1021)
     size = (least + (most - least) * position).astype(int)
-    target: ArrayLike = dice.pick(
-        dice.choice(COMMON_PORTS), 1024 + senders * 31 % 64000, dice.fresh_ports(count)
-    )
+    fixed = np.full(count, dice.choice(COMMON_PORTS))
+    target = dice.pick(fixed, 1024 + senders * 31 % 64000, dice.fresh_ports(count))
     sent = flood.send(sport=port, dport=target, payload=size)
     if dice.chance(0.3):
         net.icmp_error(net.some(sent, dice.log(0.005, 0.3)))
