@@ -1,0 +1,159 @@
+"""Streams capture files as batches of frames."""
+
+import io
+import logging
+import lzma
+import os
+import zlib
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
+
+import numpy as np
+
+from nad_agent.capture.frames import FRAME, Frames
+from nad_agent.capture.records import DamagedError, Walker, walker_for
+from nad_agent.capture.source import STANDARD_INPUT, Source, decompressed
+from nad_agent.errors import NadError
+
+log = logging.getLogger(__name__)
+
+_BUFFER_BYTES = 1 << 20
+_BATCH_FRAMES = 16384
+_OTHER_FORMATS = {
+    b"\x28\xb5\x2f\xfd": "it is compressed with zstd; pipe it in with `zstdcat FILE |`",
+    b"\x04\x22\x4d\x18": "it is compressed with lz4; pipe it in with `lz4cat FILE |`",
+    b"PK\x03\x04": "it is a zip archive; unpack it first",
+}
+
+
+class CaptureFile:
+    """One pcap or pcapng, plain or compressed."""
+
+    def __init__(self, path: str, on_idle: Callable[[float], None] = lambda _: None) -> None:
+        self._path, self._on_idle = path, on_idle
+        self.name = "standard input" if path == STANDARD_INPUT else path
+        self.frames = 0
+        self.bytes_read = 0
+        self.is_cut = False  # it ends mid-record, as a file still being written does
+        self._fault: Exception | None = None
+
+    def batches(self) -> Generator[Frames, None, None]:
+        """Raises `NadError` at damage, after yielding every frame before it."""
+        try:
+            with Source(self._path, self._on_idle) as source, decompressed(source) as stream:
+                for batch in self._walk(stream, is_pipe=source.is_pipe):
+                    self.frames += len(batch.index)
+                    self.bytes_read = source.bytes_read
+                    yield batch
+        except (OSError, DamagedError, zlib.error, lzma.LZMAError) as error:
+            # Decompressors report bad data as an OSError with no error number.
+            cause = getattr(error, "strerror", None)
+            cause = cause or f"damaged after {self.frames:,} frames: {error}"
+            raise NadError(f"{self.name}: {cause}") from error
+
+    def _walk(self, stream: io.BufferedIOBase, *, is_pipe: bool) -> Iterator[Frames]:
+        buffer, index = bytearray(_BUFFER_BYTES), np.zeros(_BATCH_FRAMES, FRAME)
+        try:
+            magic = stream.read(4)
+        except EOFError:
+            raise NadError(f"{self.name}: it ends before its first header") from None
+        walker, filled = self._walker(magic), len(magic)
+        buffer[:filled] = magic
+        while count := self._read(stream, memoryview(buffer)[filled:]):
+            filled += count
+            if filled < len(buffer) and not is_pipe:
+                continue  # a decompressor gives small pieces, and batches should be large
+            yield from _records(walker, memoryview(buffer)[:filled], index)
+            rest = buffer[walker.position : filled]
+            if len(rest) == len(buffer):  # the walker refuses records past its limit
+                buffer = bytearray(2 * len(buffer))
+            buffer[: len(rest)] = rest
+            filled, walker.position = len(rest), 0
+        yield from _records(walker, memoryview(buffer)[:filled], index)
+        if self._fault:
+            raise self._fault
+        self.is_cut |= walker.position < filled
+
+    def _read(self, stream: io.BufferedIOBase, room: memoryview) -> int:
+        """A fault is held back until what was read before it has been walked."""
+        try:
+            return stream.readinto1(room)
+        except EOFError:
+            self.is_cut = True
+        except (OSError, zlib.error, lzma.LZMAError) as fault:
+            self._fault = fault
+        return 0
+
+    def _walker(self, magic: bytes) -> Walker:
+        if not magic:
+            raise NadError(f"{self.name}: it is empty (0 bytes), so not a capture")
+        if walker := walker_for(magic):
+            return walker
+        hint = _OTHER_FORMATS.get(magic, f"it starts with the bytes {magic.hex(' ')}")
+        raise NadError(f"{self.name}: not a pcap or pcapng capture: {hint}")
+
+
+def _records(walker: Walker, data: memoryview, index: np.ndarray) -> Iterator[Frames]:
+    while True:
+        try:
+            walker.walk(data, index)
+        except DamagedError:
+            yield Frames(data, index[: walker.count], walker.interfaces)
+            raise
+        if walker.count == 0:
+            return
+        yield Frames(data, index[: walker.count], walker.interfaces)
+
+
+def in_time_order(paths: Sequence[str]) -> list[str]:
+    """Ordered by first packet. Pipes can be read only once, so they keep the order given."""
+    if len(paths) < 2 or any(p == STANDARD_INPUT or _is_special(p) for p in paths):
+        return list(paths)
+    return sorted(paths, key=_first_time)
+
+
+def _is_special(path: str) -> bool:
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
+def _first_time(path: str) -> float:
+    with suppress(NadError), closing(CaptureFile(path).batches()) as batches:
+        for batch in batches:
+            if len(batch.index):
+                return int(batch.index["time"][0])
+    return float("inf")  # its fault is reported when its turn comes
+
+
+class CaptureSet:
+    """Several captures as one stream. A fault in one is noted, and the rest are still read."""
+
+    def __init__(
+        self, paths: Sequence[str], on_idle: Callable[[float], None] = lambda _: None
+    ) -> None:
+        self.files = [CaptureFile(path, on_idle) for path in in_time_order(paths)]
+        self.faults: list[NadError] = []
+        self.warnings: list[str] = []
+        self.bytes_read = 0
+
+    def batches(self) -> Iterator[Frames]:
+        latest, latest_name = 0, ""
+        for file in self.files:
+            done = self.bytes_read
+            try:
+                for batch in file.batches():
+                    if not len(batch.index):
+                        continue
+                    times = batch.index["time"]
+                    if file.frames == len(times) and times[0] < latest:
+                        self._warn(f"{file.name} overlaps {latest_name} in time; flows may split")
+                    latest, latest_name = int(times[-1]), file.name
+                    self.bytes_read = done + file.bytes_read
+                    yield batch
+            except NadError as fault:
+                self.faults.append(fault)
+            if file.is_cut:
+                self._warn(f"{file.name} ends mid-record; read its {file.frames:,} whole frames")
+
+    def _warn(self, text: str) -> None:
+        self.warnings.append(text)
+        log.warning("%s", text)

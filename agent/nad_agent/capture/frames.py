@@ -1,0 +1,25 @@
+"""A batch of captured frames, as every source hands it to the sensor."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+FRAME = np.dtype(
+    [
+        ("time", "i8"),  # microseconds since the epoch
+        ("offset", "u4"),  # into the batch's data
+        ("captured", "u4"),
+        ("wire", "u4"),
+        ("link", "u2"),  # LINKTYPE_ number
+        ("interface", "u2"),
+    ]
+)
+
+
+class Frames(NamedTuple):
+    """Valid until the source is asked for its next batch, which reuses the memory."""
+
+    data: bytes | bytearray | memoryview
+    index: NDArray[np.void]  # type: ignore[assignment]
+    interfaces: tuple[str, ...] = ()  # names by interface number; empty where unknown

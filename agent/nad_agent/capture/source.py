@@ -1,0 +1,50 @@
+"""Opens a capture file, a pipe or standard input as a stream of plain bytes."""
+
+import io
+import os
+import select
+import stat
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+STANDARD_INPUT = "-"
+_PATIENCE_S = 0.25
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma", b"BZh": "bz2"}
+
+
+class Source(io.RawIOBase):
+    """The bytes as stored. While a pipe is silent, calls `on_idle` with the seconds waited."""
+
+    def __init__(self, path: str, on_idle: Callable[[float], None]) -> None:
+        self._file = io.FileIO(0 if path == STANDARD_INPUT else path, closefd=path != "-")
+        self._on_idle = on_idle
+        self.is_pipe = not stat.S_ISREG(os.fstat(self._file.fileno()).st_mode)
+        self.bytes_read = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:  # noqa: ANN401
+        waited = 0.0
+        while self.is_pipe and not select.select([self._file], [], [], _PATIENCE_S)[0]:
+            waited += _PATIENCE_S
+            self._on_idle(waited)
+        count = self._file.readinto(buffer)
+        self.bytes_read += count
+        return count
+
+    def close(self) -> None:
+        if hasattr(self, "_file"):  # also called when opening failed
+            self._file.close()
+        super().close()
+
+
+def decompressed(source: Source) -> io.BufferedIOBase:
+    stream = io.BufferedReader(source)
+    head = stream.peek(1)  # a pipe may give one byte; no capture starts like these
+    for magic, module in _COMPRESSIONS.items():
+        if head and magic.startswith(head[: len(magic)]):
+            opened: io.BufferedIOBase = import_module(module).open(stream)
+            return opened
+    return stream

@@ -1,0 +1,211 @@
+# What the meter keeps. NumPy reads the same structs, under the same field names.
+
+from nad_agent._c cimport i64, u8, u16, u32, u64
+from nad_agent.meter._packet cimport Endpoints, Key
+
+cdef enum:
+    NONE = -1  # no slot, or no round-trip time
+    ROW_SECONDS = 120
+
+cdef struct Node:
+    Key key
+    int following
+    u32 bucket
+
+ctypedef Node* NodeArray
+
+cdef struct Link:
+    int before, after
+    int queue
+
+ctypedef Link* LinkArray
+ctypedef int* IntArray
+
+cdef struct Stat:
+    double total
+    double spread  # sum of squared distances from the mean
+    u32 count, low, high
+
+ctypedef Stat* StatRef
+
+cdef struct Bulk:
+    i64 run_start, latest
+    u64 run_bytes, bytes
+    u32 run_packets, packets, count, duration
+
+ctypedef Bulk* BulkRef
+
+cdef struct Side:  # one direction of a row
+    Stat length, gap
+    i64 last
+    u64 header_bytes
+    u32 data_packets, retransmissions, first_payload
+    u16 first_window, least_header
+    u32[8] flags  # packets with each TCP flag, FIN first
+    Bulk bulk
+
+ctypedef Side* SideRef
+
+cdef struct Row:  # at most 120 s of a conversation: one line of the flow CSV
+    i64 stamp  # of the first packet, since the epoch; other times are on the steady clock
+    i64 first, last, burst_start
+    u32 long_gaps
+    int syn_ack_rtt, ack_rtt
+    Stat gap, active, idle
+    Side forward, backward
+
+ctypedef Row* RowRef
+
+cdef enum:  # what an end has sent
+    SENT_ANY = 1
+    SENT_SYN = 2
+    SENT_SYN_AGAIN = 4
+    SENT_FIN = 8
+    SENT_RST = 16
+    SENT_ACK = 32  # without SYN or RST
+    SENT_DATA = 64
+    SENT_SEQUENCE = 128  # `next_sequence` is known
+
+cdef struct End:  # one end of a conversation
+    u64 mac
+    i64 syn_time, hole_time
+    u32 initial_sequence, next_sequence, hole_start, hole_end
+    u16 ip_at, transport_at  # in its frames, if they are wrapped; else 0
+    u16 interface
+    u8 sent
+
+ctypedef End* EndRef
+
+cdef enum:  # what is known of a conversation; each is counted in host context, once
+    COUNTED = 1
+    ANSWERED = 2
+    REFUSED = 4
+    ESTABLISHED = 8
+    ENDED = 16
+    ASKED = 32  # the first sender sent data
+    SERVED = 64  # the other end did
+    GREETED = 128  # and did so first
+
+cdef struct Credit:  # how much of a flow host context has counted
+    i64 time
+    u64 bytes_out, bytes_in
+    u32 packets_out, packets_in
+    u8 facts
+    u8 is_open
+
+cdef struct Flow:
+    Endpoints ends
+    End source, destination
+    i64 began  # the conversation's first packet
+    i64 opened  # the clock when this row began
+    u32 turns  # times that the sender of data changed
+    u32 next_burst  # packets at which to take a snapshot out of turn
+    u32 fresh_packets, fresh_time  # from its first sender, between its last two reviews
+    u8 facts
+    u8 began_backward  # its first packet was a SYN/ACK, so `destination` sent first
+    u8 data_was_backward
+    u8 is_closed
+    u8 is_continued
+    u8 is_copy  # the translated twin of a flow seen on another interface
+    u8 is_reply  # only answers another flow, as an ICMP error does
+    u8 is_timed  # its handshake has been handed on
+    Credit credit
+    Row row
+
+ctypedef Flow* FlowRef
+ctypedef Flow* FlowArray
+
+cdef struct Counts:  # of the flows in a scope, over a window; "out" is from their first senders
+    i64 since
+    u64 bytes_out, bytes_in, packets_out, packets_in
+    u32 flows, answered, refused, established, ended, asked, served, greeted
+    u32 same_request, same_source_port, same_size  # as the flow before
+    u32 turns
+    float seconds  # these two are sums over ended flows
+    u32 peers, ports
+    u32 new_peers, new_ports  # those absent from the period before
+
+ctypedef Counts* CountsRef
+
+cdef struct Totals:
+    u64 flows, packets_out, packets_in, bytes_out, bytes_in
+
+cdef struct Window:
+    Counts current, previous
+    i64 period
+
+ctypedef Window* WindowRef
+
+cdef struct Scope:
+    Window recent, past
+    Totals totals
+    i64 spent  # until when its budget of snapshots is used up
+    i64 open
+    u32 last_request, last_size
+    u16 last_source_port
+    u8 tier  # of eviction
+
+ctypedef Scope* ScopeRef
+ctypedef Scope* ScopeArray
+
+cdef enum:  # which of a flow's source, destination and port a scope fixes
+    SOURCE
+    DESTINATION
+    PAIR
+    SERVICE  # destination and port
+    SWEEP  # source and port
+    CHANNEL  # all three
+    SCOPES
+
+cdef struct Context:
+    Counts recent, past
+    Totals totals
+    i64 open
+
+ctypedef Context* ContextRef
+
+cdef struct Snapshot:
+    i64 time
+    u32 flows_back  # begun lately by the destination towards the source
+    u32 flows_by_destination, flows_to_source
+    Flow flow
+    Context source, destination, pair, service, sweep, channel
+
+ctypedef Snapshot* SnapshotRef
+
+cdef struct Datagram:  # a fragmented one
+    i64 time
+    Endpoints ends
+    u8 has_head, is_tunnel
+    u16 waiting
+    u16[48] waiting_sizes  # of fragments that came before the first
+
+ctypedef Datagram* DatagramRef
+ctypedef Datagram* DatagramArray
+
+cdef struct Sighting:  # of a flow's first packet
+    i64 time
+    u16 interface
+
+ctypedef Sighting* SightingArray
+
+cdef inline SideRef outward(FlowRef flow) noexcept:
+    """The direction of the flow's first sender."""
+    return &flow.row.backward if flow.began_backward else &flow.row.forward
+
+cdef inline SideRef inward(FlowRef flow) noexcept:
+    return &flow.row.forward if flow.began_backward else &flow.row.backward
+
+cdef inline u32 flows_in(WindowRef window) noexcept:
+    return window.current.flows + window.previous.flows
+
+cdef inline u32 recent_flows(ScopeRef scope) noexcept:
+    return flows_in(&scope.recent)
+
+cdef inline object sample_flow():
+    cdef Flow flow
+    return <Flow[:1]>&flow
+
+cdef inline object sample_snapshot():
+    cdef Snapshot snapshot
+    return <Snapshot[:1]>&snapshot

@@ -1,0 +1,80 @@
+# What decoding gives.
+
+from nad_agent._c cimport i64, u8, u16, u32, u64
+
+cdef enum:  # what became of a frame; `SKIP_REASONS` has their names
+    METERED
+    NOT_IP
+    UNKNOWN_LINK
+    ENCRYPTED
+    TRUNCATED
+    MALFORMED
+    TOO_DEEP
+    ORPHAN_FRAGMENT
+    TUNNEL_FRAGMENT
+    DUPLICATE
+
+ctypedef i64[16] Outcomes
+
+cdef enum:  # a packet's part in its datagram
+    WHOLE
+    FIRST_FRAGMENT
+    LATER_FRAGMENT
+
+cdef struct Address:  # 128 bits; IPv4 is mapped to ::ffff:a.b.c.d
+    u64 high, low
+
+cdef struct Key:
+    Address one, other
+    u64 rest
+
+ctypedef Key* KeyRef
+
+cdef struct Endpoints:
+    Address source, destination
+    u32 vlans  # outer id << 12 | inner id
+    u16 source_port, destination_port
+    u8 protocol, version, icmp_type, icmp_code
+    u16 interface
+    u16 headless  # later fragments whose first, with the ports, is unknown
+
+ctypedef Endpoints* EndpointsRef
+
+cdef struct Packet:
+    i64 time
+    Endpoints ends
+    Key tunnel_datagram  # set with `splits_tunnel`
+    u32 payload, header, sequence, acknowledgement, identification
+    u16 window
+    u8 flags, part
+    u8 splits_tunnel  # it came in the first fragment of a tunnel's datagram
+    u8 wrapped  # in more than VLAN tags, where tcpdump's `host` does not look
+    i64 ethernet_at, ip_at, transport_at  # offsets in the frame; `ethernet_at` is -1 if none
+
+ctypedef Packet* PacketRef
+
+cdef struct Cursor:  # offsets in the batch
+    i64 start, at, end
+    i64 wire_end  # where the frame would end had it been captured whole
+    u32 layer  # EtherType of what lies at `at`
+
+ctypedef Cursor* CursorRef
+
+cdef inline bint same_address(Address one, Address other) noexcept:
+    return one.low == other.low and one.high == other.high
+
+cdef inline Key make_key(Address one, Address other, u64 rest) noexcept:
+    cdef Key key
+    key.one, key.other, key.rest = one, other, rest
+    return key
+
+cdef inline Key datagram_key(PacketRef packet) noexcept:
+    cdef u64 rest = <u64>packet.identification << 32 | packet.ends.vlans << 8
+    if packet.ends.version == 4:  # IPv6 fragments may each name another protocol (RFC 8200, 4.5)
+        rest |= packet.ends.protocol
+    return make_key(packet.ends.source, packet.ends.destination, rest)
+
+cdef inline Address no_address() noexcept:
+    cdef Address address
+    address.high = address.low = 0
+    return address

@@ -1,0 +1,178 @@
+"""Host context: exact counts of the recent flows in each scope that a flow belongs to.
+
+A window is the current period and the one before it, so `recent` spans 5 to 10 s and `past`
+5 to 10 minutes. A flow is first counted when it is a second old, with its outcome so far.
+"""
+
+import cython
+import numpy as np
+from cython.cimports.nad_agent._c import SECOND, i64, memory_of, memset, u32, u64
+from cython.cimports.nad_agent.meter import _flow as known
+from cython.cimports.nad_agent.meter import windows
+from cython.cimports.nad_agent.meter._flow import (
+    CHANNEL,
+    DESTINATION,
+    NONE,
+    PAIR,
+    SCOPES,
+    SERVICE,
+    SOURCE,
+    SWEEP,
+    Context,
+    ContextRef,
+    Counts,
+    FlowRef,
+    Scope,
+    ScopeArray,
+    ScopeRef,
+    SnapshotRef,
+    recent_flows,
+)
+from cython.cimports.nad_agent.meter._packet import Address, Key, KeyRef, make_key, no_address
+from cython.cimports.nad_agent.meter._wire import ICMP, ICMPV6
+from cython.cimports.nad_agent.meter.slots import Index, Queues
+
+MAX_SCOPES = 65536
+RECENT_PERIOD = cython.declare(i64, 5 * SECOND)
+PAST_PERIOD = cython.declare(i64, 300 * SECOND)
+
+# Scopes made by a crowd are evicted first, so that a flood does not erase everyone else.
+CROWD_FLOWS = cython.declare(u32, 1000)
+_IN_CROWD = cython.declare(cython.int, 0)
+_NEAR_CROWD = cython.declare(cython.int, 1)
+_ORDINARY = cython.declare(cython.int, 2)
+
+
+class HostContext:
+    held: list[ScopeRef]  # the scopes of the flow credited last
+    held_slots: list[int]
+
+    def __init__(self) -> None:
+        self.index, self.tiers = Index(MAX_SCOPES), Queues(MAX_SCOPES)
+        self.array = np.zeros(MAX_SCOPES * cython.sizeof(Scope), np.uint8)
+        self.scopes = cython.cast(ScopeArray, memory_of(self.array))
+        self.evicted = 0
+
+    def set_time(self, now: i64) -> cython.void:
+        self.recent_period = now // RECENT_PERIOD
+        self.past_period = now // PAST_PERIOD
+
+    def credit(self, flow: FlowRef, now: i64, is_final: cython.bint) -> cython.void:
+        """Count what the flow has done since it was last credited."""
+        news = cython.declare(Counts)
+        windows.collect_news(flow, now, cython.address(news))
+        is_open: cython.bint = (
+            flow.facts & (known.ESTABLISHED | known.ENDED) == known.ESTABLISHED and not is_final
+        )
+        self.hold(flow)
+        if news.flows:
+            windows.count_peer(self.held[SOURCE], self.held[PAIR])
+            windows.count_peer(self.held[DESTINATION], self.held[PAIR])
+            windows.count_peer(self.held[SERVICE], self.held[CHANNEL])
+            windows.count_peer(self.held[SWEEP], self.held[CHANNEL])
+            windows.count_port(self.held[SOURCE], self.held[SWEEP])
+            windows.count_port(self.held[DESTINATION], self.held[SERVICE])
+            windows.count_port(self.held[PAIR], self.held[CHANNEL])
+        number: cython.int
+        for number in range(SCOPES):
+            scope: ScopeRef = self.held[number]
+            windows.add_news(scope, flow, cython.address(news))
+            scope.open = max(0, scope.open + is_open - flow.credit.is_open)
+        flow.credit.is_open = is_open
+
+    def describe(self, flow: FlowRef, snapshot: SnapshotRef) -> cython.void:
+        self.read(flow, SOURCE, False, cython.address(snapshot.source))
+        self.read(flow, DESTINATION, False, cython.address(snapshot.destination))
+        self.read(flow, PAIR, False, cython.address(snapshot.pair))
+        self.read(flow, SERVICE, False, cython.address(snapshot.service))
+        self.read(flow, SWEEP, False, cython.address(snapshot.sweep))
+        self.read(flow, CHANNEL, False, cython.address(snapshot.channel))
+        reverse = cython.declare(Context)
+        self.read(flow, PAIR, True, cython.address(reverse))
+        snapshot.flows_back = reverse.past.flows
+        self.read(flow, SOURCE, True, cython.address(reverse))
+        snapshot.flows_by_destination = reverse.past.flows
+        self.read(flow, DESTINATION, True, cython.address(reverse))
+        snapshot.flows_to_source = reverse.past.flows
+
+    def hold(self, flow: FlowRef) -> cython.void:
+        number: cython.int
+        for number in range(SCOPES):
+            key: Key = _scope_key(flow, number, False)
+            slot: cython.int = self.find(cython.address(key))
+            if slot == NONE:
+                slot = self.add(cython.address(key))
+            self.held_slots[number] = slot
+            self.held[number] = cython.address(self.scopes[slot])
+            self.tiers.remove(slot)  # out of eviction's reach until all six are found
+        tier: cython.int = _ORDINARY
+        if max(recent_flows(self.held[SERVICE]), recent_flows(self.held[SOURCE])) > CROWD_FLOWS:
+            tier = _IN_CROWD
+        elif recent_flows(self.held[DESTINATION]) > CROWD_FLOWS:
+            tier = _NEAR_CROWD
+        for number in range(SCOPES):
+            scope: ScopeRef = self.held[number]
+            scope.tier = max(scope.tier, tier)
+            self.tiers.append(scope.tier, self.held_slots[number])
+
+    def find(self, key: KeyRef) -> cython.int:
+        slot: cython.int = self.index.find(key)
+        if slot != NONE:
+            windows.roll(cython.address(self.scopes[slot].recent), self.recent_period)
+            windows.roll(cython.address(self.scopes[slot].past), self.past_period)
+        return slot
+
+    def add(self, key: KeyRef) -> cython.int:
+        slot: cython.int = NONE
+        tier: cython.int
+        for tier in range(_ORDINARY + 1):  # a scope that has aged out goes first, and is no loss
+            oldest: cython.int = self.tiers.heads[tier]
+            if oldest != NONE and self.scopes[oldest].past.period < self.past_period - 1:
+                slot = oldest
+        if slot == NONE and self.index.size == self.index.capacity:
+            tier = _IN_CROWD
+            while self.tiers.sizes[tier] < self.index.capacity // 8:
+                tier += 1
+            slot = self.tiers.heads[tier]
+            self.evicted += 1
+        if slot != NONE:
+            self.tiers.remove(slot)
+            self.index.remove(slot)
+        slot = self.index.add(key)
+        memset(cython.address(self.scopes[slot]), 0, cython.sizeof(Scope))
+        self.scopes[slot].recent.period = self.recent_period
+        self.scopes[slot].past.period = self.past_period
+        return slot
+
+    def read(
+        self, flow: FlowRef, scope: cython.int, is_reversed: cython.bint, context: ContextRef
+    ) -> cython.void:
+        key: Key = _scope_key(flow, scope, is_reversed)
+        slot: cython.int = self.find(cython.address(key))
+        if slot == NONE:
+            memset(context, 0, cython.sizeof(Context))
+            return
+        windows.sum_window(cython.address(self.scopes[slot].recent), cython.address(context.recent))
+        windows.sum_window(cython.address(self.scopes[slot].past), cython.address(context.past))
+        context.totals = self.scopes[slot].totals
+        context.open = self.scopes[slot].open
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _scope_key(flow: FlowRef, scope: cython.int, is_reversed: cython.bint) -> Key:
+    swap: cython.bint = flow.began_backward != is_reversed
+    source: Address = flow.ends.destination if swap else flow.ends.source
+    destination: Address = flow.ends.source if swap else flow.ends.destination
+    rest: u64 = scope
+    if scope in (SERVICE, SWEEP, CHANNEL):
+        port: u64 = flow.ends.source_port if swap else flow.ends.destination_port
+        if flow.ends.protocol in (ICMP, ICMPV6):
+            port = flow.ends.icmp_type
+        rest |= port << 16 | flow.ends.protocol << 8
+    if scope in (DESTINATION, SERVICE):
+        source = no_address()
+    if scope in (SOURCE, SWEEP):
+        destination = no_address()
+    return make_key(source, destination, rest)

@@ -1,0 +1,5 @@
+from nad_agent.meter._flow cimport FlowRef
+from nad_agent.meter._packet cimport PacketRef
+
+cdef bint starts_anew(FlowRef flow, PacketRef packet, bint is_backward) noexcept
+cdef void follow(FlowRef flow, PacketRef packet, bint is_backward) noexcept

@@ -1,0 +1,7 @@
+from nad_agent.meter._flow cimport FlowRef
+from nad_agent.meter._packet cimport EndpointsRef, Key, PacketRef
+
+cdef Key flow_key(EndpointsRef ends) noexcept
+cdef void orient(FlowRef flow, PacketRef packet) noexcept
+cdef bint goes_backward(FlowRef flow, EndpointsRef ends) noexcept
+cdef bint is_icmp_error(PacketRef packet) noexcept

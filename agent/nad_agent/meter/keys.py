@@ -1,0 +1,70 @@
+"""Which flow a packet belongs to, and which way it goes."""
+
+import cython
+from cython.cimports.nad_agent._c import u32, u64
+from cython.cimports.nad_agent.meter._flow import FlowRef
+from cython.cimports.nad_agent.meter._packet import (
+    LATER_FRAGMENT,
+    EndpointsRef,
+    Key,
+    PacketRef,
+    make_key,
+    same_address,
+)
+from cython.cimports.nad_agent.meter._wire import ACK, ICMP, ICMPV6, SYN
+
+
+def flow_key(ends: EndpointsRef) -> Key:
+    """The same for both directions."""
+    one: u64 = ends.source_port
+    other: u64 = ends.destination_port
+    if ends.headless:
+        one = other = 0xFFFF  # apart from real traffic of port 0
+    elif ends.protocol in (ICMP, ICMPV6):
+        one = other = _request_type(ends) << 8 | ends.icmp_code
+    rest: u64 = cython.cast(u64, ends.vlans) << 40 | cython.cast(u64, ends.protocol) << 32
+    is_ascending: cython.bint = one <= other
+    if ends.source.low != ends.destination.low:
+        is_ascending = ends.source.low < ends.destination.low
+    elif ends.source.high != ends.destination.high:
+        is_ascending = ends.source.high < ends.destination.high
+    if is_ascending:
+        return make_key(ends.source, ends.destination, rest | one << 16 | other)
+    return make_key(ends.destination, ends.source, rest | other << 16 | one)
+
+
+def orient(flow: FlowRef, packet: PacketRef) -> cython.void:
+    """The first sender is the source, unless it sent a SYN/ACK, as only a server does."""
+    flow.ends = packet.ends
+    if packet.flags & (SYN | ACK) == SYN | ACK:
+        flow.began_backward = True
+        flow.ends.source, flow.ends.destination = packet.ends.destination, packet.ends.source
+        flow.ends.source_port = packet.ends.destination_port
+        flow.ends.destination_port = packet.ends.source_port
+
+
+def goes_backward(flow: FlowRef, ends: EndpointsRef) -> cython.bint:
+    return ends.source_port != flow.ends.source_port or not same_address(
+        ends.source, flow.ends.source
+    )
+
+
+def is_icmp_error(packet: PacketRef) -> cython.bint:
+    """Destination unreachable or time exceeded."""
+    if packet.part == LATER_FRAGMENT:
+        return False
+    if packet.ends.protocol == ICMP:
+        return packet.ends.icmp_type in (3, 11)
+    return packet.ends.protocol == ICMPV6 and packet.ends.icmp_type in (1, 3)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _request_type(ends: EndpointsRef) -> u32:
+    """A reply shares the flow of its request."""
+    kind: u32 = ends.icmp_type
+    if ends.protocol == ICMPV6:  # echo, router and neighbour solicitation, node information
+        return kind - 1 if kind in (129, 134, 136, 140) else kind
+    if kind == 0:  # echo
+        return 8
+    return kind - 1 if kind in (14, 16, 18) else kind  # timestamp, information, address mask

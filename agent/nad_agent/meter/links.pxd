@@ -1,0 +1,5 @@
+from nad_agent._c cimport Bytes, u32
+from nad_agent.meter._packet cimport CursorRef, PacketRef
+
+cdef int open_link(Bytes data, u32 link, CursorRef cursor) except -1
+cdef int find_ip(Bytes data, CursorRef cursor, PacketRef packet) except -1

@@ -1,0 +1,12 @@
+cimport cython
+from nad_agent._c cimport i64
+
+@cython.final
+cdef class Outbox:
+    cdef object records
+    cdef char* memory
+    cdef i64 record_size, count, capacity
+
+    cdef void* place(self) noexcept
+    cdef bint is_full(self) noexcept
+    cdef object take(self)

@@ -1,0 +1,46 @@
+"""Reading the meter's records in Python. Their fields are declared in `_flow.pxd`."""
+
+from enum import IntFlag
+
+import numpy as np
+from numpy.typing import NDArray
+
+Records = NDArray[np.void]
+
+SECOND = 1_000_000
+ICMP, TCP, UDP, ICMPV6 = 1, 6, 17, 58
+TCP_FLAGS = ("FIN", "SYN", "RST", "PSH", "ACK", "URG", "ECE", "CWR")  # as `Side.flags` has them
+
+
+class Fact(IntFlag):
+    """The bits of `Flow.facts`."""
+
+    ANSWERED = 2
+    REFUSED = 4
+    ESTABLISHED = 8
+    ENDED = 16
+    GREETED = 128
+
+
+def ratio(part: NDArray[np.number], whole: NDArray[np.number]) -> NDArray[np.float64]:
+    """The quotient, or 0 where there is nothing to divide by."""
+    return np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)
+
+
+def mean(stat: Records) -> NDArray[np.float64]:
+    return ratio(stat["total"], stat["count"])
+
+
+def deviation(stat: Records) -> NDArray[np.float64]:
+    """The sample standard deviation."""
+    return np.sqrt(ratio(stat["spread"], stat["count"] - 1.0))
+
+
+def flag_count(side: Records, flag: str) -> NDArray[np.uint32]:
+    return side["flags"][:, TCP_FLAGS.index(flag)]
+
+
+def packed(addresses: Records) -> NDArray[np.void]:
+    """Addresses as 16 bytes each."""
+    halves = np.stack([addresses["high"], addresses["low"]], axis=1)
+    return halves.astype(">u8").view("V16")[:, 0]

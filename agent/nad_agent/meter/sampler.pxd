@@ -1,0 +1,17 @@
+cimport cython
+from nad_agent._c cimport i64, u32
+from nad_agent.meter._flow cimport FlowRef, SnapshotRef
+from nad_agent.meter.context cimport HostContext
+from nad_agent.meter.slots cimport Index
+
+@cython.final
+cdef class Sampler:
+    cdef readonly HostContext context
+    cdef readonly i64 taken, left_out
+    cdef Index exempt
+    cdef i64 common_budget, reserve_budget
+
+    cdef bint review(self, FlowRef flow, i64 now, bint is_final) noexcept
+    cdef bint is_exempt(self, FlowRef flow) noexcept
+    cdef bint can_afford(self, FlowRef flow, i64 now) noexcept
+    cdef void take(self, FlowRef flow, i64 now, SnapshotRef snapshot) noexcept

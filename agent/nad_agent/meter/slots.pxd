@@ -1,0 +1,30 @@
+cimport cython
+from nad_agent._c cimport i64, u32, u64
+from nad_agent.meter._flow cimport IntArray, LinkArray, NodeArray
+from nad_agent.meter._packet cimport KeyRef
+
+@cython.final
+cdef class Index:
+    cdef readonly int capacity, size
+    cdef int unused, free, turn
+    cdef u32 shift
+    cdef u64[11] secret
+    cdef NodeArray nodes
+    cdef IntArray buckets
+    cdef tuple arrays
+
+    cdef u32 bucket(self, KeyRef key) noexcept
+    cdef int find(self, KeyRef key) noexcept
+    cdef int add(self, KeyRef key) noexcept
+    cdef int recycle(self, KeyRef key) noexcept
+    cdef void remove(self, int slot) noexcept
+
+@cython.final
+cdef class Queues:
+    cdef LinkArray links
+    cdef int[16] heads, tails, sizes
+    cdef object array
+
+    cdef void append(self, int queue, int slot) noexcept
+    cdef void remove(self, int slot) noexcept
+    cdef int queue_of(self, int slot) noexcept

@@ -1,0 +1,140 @@
+"""The two structures under every table: a hash index and queues, over a fixed number of slots.
+
+Which slot a key gets never depends on the hash, so neither does any output.
+"""
+
+import os
+
+import cython
+import numpy as np
+from cython.cimports.nad_agent._c import memory_of, u32, u64
+from cython.cimports.nad_agent.meter._flow import NONE, IntArray, Link, LinkArray, Node, NodeArray
+from cython.cimports.nad_agent.meter._packet import KeyRef, same_address
+
+
+class Index:
+    """Maps keys to slots. The hash is keyed at random, so that collisions cannot be chosen."""
+
+    secret: list[int]
+
+    def __init__(self, capacity: int) -> None:
+        bits = (2 * capacity - 1).bit_length()
+        self.capacity, self.shift = capacity, 64 - bits
+        self.size = self.unused = self.turn = 0
+        self.free: cython.int = NONE
+        self.arrays = (
+            np.zeros(capacity * cython.sizeof(Node), np.uint8),
+            np.full(1 << bits, NONE, np.intc),
+        )
+        self.nodes = cython.cast(NodeArray, memory_of(self.arrays[0]))
+        self.buckets = cython.cast(IntArray, memory_of(self.arrays[1]))
+        self.secret = [int.from_bytes(os.urandom(8)) for _ in range(11)]
+
+    def bucket(self, key: KeyRef) -> u32:
+        # Thorup's pair-multiply-shift is universal. The last mix evens out runs of addresses.
+        total: u64 = (
+            self.secret[10]
+            + _pair(key.one.high, self.secret[0], self.secret[1])
+            + _pair(key.one.low, self.secret[2], self.secret[3])
+            + _pair(key.other.high, self.secret[4], self.secret[5])
+            + _pair(key.other.low, self.secret[6], self.secret[7])
+            + _pair(key.rest, self.secret[8], self.secret[9])
+        )
+        return (total ^ total >> 32) * (self.secret[10] | 1) >> self.shift
+
+    def find(self, key: KeyRef) -> cython.int:
+        slot: cython.int = self.buckets[self.bucket(key)]
+        while slot != NONE:
+            held: KeyRef = cython.address(self.nodes[slot].key)
+            if (
+                held.rest == key.rest
+                and same_address(held.one, key.one)
+                and same_address(held.other, key.other)
+            ):
+                break
+            slot = self.nodes[slot].following
+        return slot
+
+    def add(self, key: KeyRef) -> cython.int:
+        """Give an absent key a slot. The index must not be full."""
+        slot: cython.int = self.free
+        if slot == NONE:
+            slot = self.unused
+            self.unused += 1
+        else:
+            self.free = self.nodes[slot].following
+        bucket: u32 = self.bucket(key)
+        self.nodes[slot].key = key[0]
+        self.nodes[slot].bucket = bucket
+        self.nodes[slot].following = self.buckets[bucket]
+        self.buckets[bucket] = slot
+        self.size += 1
+        return slot
+
+    def recycle(self, key: KeyRef) -> cython.int:
+        """Add an absent key, in place of the oldest if need be. For indexes that only grow."""
+        if self.size == self.capacity:
+            self.remove(self.turn)
+            self.turn = (self.turn + 1) % self.capacity
+        return self.add(key)
+
+    def remove(self, slot: cython.int) -> cython.void:
+        link: IntArray = self.buckets + self.nodes[slot].bucket  # type: ignore[operator]
+        while link[0] != slot:
+            link = cython.address(self.nodes[link[0]].following)  # type: ignore[assignment]
+        link[0] = self.nodes[slot].following
+        self.nodes[slot].following = self.free
+        self.free = slot
+        self.size -= 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _pair(word: u64, first: u64, second: u64) -> u64:
+    return (first + (word >> 32)) * (second + cython.cast(u32, word))
+
+
+class Queues:
+    """Up to 16 first-in, first-out queues. A slot is in one of them at most."""
+
+    def __init__(self, capacity: int) -> None:
+        self.array = np.zeros(capacity * cython.sizeof(Link), np.uint8)
+        self.links = cython.cast(LinkArray, memory_of(self.array))
+        self.heads = [NONE] * 16
+        self.tails = [NONE] * 16
+        self.sizes = [0] * 16
+
+    def append(self, queue: cython.int, slot: cython.int) -> cython.void:
+        """Move the slot to the end of a queue."""
+        self.remove(slot)
+        tail: cython.int = self.tails[queue]
+        self.links[slot].before = tail
+        self.links[slot].after = NONE
+        self.links[slot].queue = queue + 1  # so that fresh, zeroed memory is in no queue
+        if tail == NONE:
+            self.heads[queue] = slot
+        else:
+            self.links[tail].after = slot
+        self.tails[queue] = slot
+        self.sizes[queue] += 1
+
+    def remove(self, slot: cython.int) -> cython.void:
+        queue: cython.int = self.queue_of(slot)
+        if queue == NONE:
+            return
+        before: cython.int = self.links[slot].before
+        after: cython.int = self.links[slot].after
+        if before == NONE:
+            self.heads[queue] = after
+        else:
+            self.links[before].after = after
+        if after == NONE:
+            self.tails[queue] = before
+        else:
+            self.links[after].before = before
+        self.links[slot].queue = 0
+        self.sizes[queue] -= 1
+
+    def queue_of(self, slot: cython.int) -> cython.int:
+        return self.links[slot].queue - 1

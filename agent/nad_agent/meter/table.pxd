@@ -1,0 +1,30 @@
+cimport cython
+from nad_agent._c cimport i64
+from nad_agent.meter._flow cimport FlowArray, FlowRef
+from nad_agent.meter._packet cimport KeyRef
+from nad_agent.meter.dispatch cimport Dispatch
+from nad_agent.meter.slots cimport Index, Queues
+
+@cython.final
+cdef class FlowTable:
+    cdef readonly i64 evicted
+    cdef Index index
+    cdef Queues stages, half_open
+    cdef FlowArray flows
+    cdef object array
+    cdef Dispatch dispatch
+    cdef i64[9] stage_ages
+    cdef i64 next_tick
+
+    cdef int add(self, KeyRef key, i64 now) except -1
+    cdef void open_row(self, int slot, i64 now) noexcept
+    cdef bint has_row(self, int slot) noexcept
+    cdef bint continues(self, int slot, i64 time) noexcept
+    cdef int close_row(self, int slot, i64 now) except -1
+    cdef int advance(self, i64 now) except -1
+    cdef int review_newest(self, i64 now) except -1
+    cdef int finish(self, i64 now) except -1
+    cdef int tick(self, i64 now) except -1
+    cdef i64 deadline(self, int stage) noexcept
+    cdef void forget(self, int slot) noexcept
+    cdef int oldest(self) noexcept

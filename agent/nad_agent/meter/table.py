@@ -1,0 +1,171 @@
+"""Owns a flow's life: when it is reviewed, written, forgotten or evicted.
+
+A row passes through one queue per age. Each queue is in order of age, so the clock only ever
+looks at their heads. Once written, a conversation is remembered a while, in case it goes on.
+"""
+
+import cython
+import numpy as np
+from cython.cimports.nad_agent._c import SECOND, i64, memory_of
+from cython.cimports.nad_agent.meter._flow import (
+    ENDED,
+    ESTABLISHED,
+    NONE,
+    ROW_SECONDS,
+    Flow,
+    FlowArray,
+    FlowRef,
+)
+from cython.cimports.nad_agent.meter._packet import KeyRef
+from cython.cimports.nad_agent.meter._wire import TCP, UDP
+from cython.cimports.nad_agent.meter.dispatch import Dispatch
+from cython.cimports.nad_agent.meter.slots import Index, Queues
+
+REVIEW_SECONDS = (1, 4, 8, 16, 32, 64)
+OPEN_TCP_SECONDS = 1800  # keep-alives of phones and IoT devices can be this far apart
+TICK = cython.declare(i64, SECOND // 4)
+NEVER = cython.declare(i64, 1 << 62)
+
+_LAST_STAGE = cython.declare(cython.int, len(REVIEW_SECONDS))
+_REMEMBERED = cython.declare(cython.int, _LAST_STAGE + 1)
+_REMEMBERED_OPEN = cython.declare(cython.int, _LAST_STAGE + 2)
+
+
+class FlowTable:
+    def __init__(self, capacity: int, dispatch: Dispatch) -> None:
+        self.index = Index(capacity)
+        self.stages, self.half_open = Queues(capacity), Queues(capacity)
+        self.array = np.zeros(capacity * cython.sizeof(Flow), np.uint8)
+        self.flows = cython.cast(FlowArray, memory_of(self.array))
+        self.dispatch = dispatch
+        seconds = (*REVIEW_SECONDS, ROW_SECONDS, ROW_SECONDS, OPEN_TCP_SECONDS)
+        self.stage_ages = [age * SECOND for age in seconds]
+        self.next_tick = NEVER
+        self.evicted = 0
+
+    @property
+    def open_rows(self) -> int:
+        remembered = self.stages.sizes[_REMEMBERED] + self.stages.sizes[_REMEMBERED_OPEN]
+        return self.index.size - remembered
+
+    def add(self, key: KeyRef, now: i64) -> cython.int:
+        if self.index.size == self.index.capacity:
+            # Half-open flows keep a small share, or no handshake could finish in a full table.
+            slot: cython.int = self.half_open.heads[0]
+            if self.half_open.sizes[0] <= self.index.capacity // 16:
+                slot = self.oldest()
+            if self.has_row(slot):
+                self.evicted += 1
+                self.close_row(slot, now)
+            self.forget(slot)
+        return self.index.add(key)
+
+    def open_row(self, slot: cython.int, now: i64) -> cython.void:
+        self.flows[slot].opened = now
+        stage: cython.int = 0 if self.dispatch.is_watching else _LAST_STAGE
+        self.stages.append(stage, slot)
+        self.half_open.append(0, slot)
+        if self.stages.sizes[stage] == 1:
+            self.next_tick = min(self.next_tick, _tick_after(self.deadline(stage)))
+
+    def has_row(self, slot: cython.int) -> cython.bint:
+        return self.stages.queue_of(slot) <= _LAST_STAGE
+
+    def continues(self, slot: cython.int, time: i64) -> cython.bint:
+        """Whether a packet after the flow's row still belongs to its conversation."""
+        flow: FlowRef = cython.address(self.flows[slot])
+        return _is_open(flow) or (
+            flow.ends.protocol in (TCP, UDP) and time - flow.row.last <= ROW_SECONDS * SECOND
+        )
+
+    def close_row(self, slot: cython.int, now: i64) -> cython.int:
+        self.half_open.remove(slot)
+        self.dispatch.write(cython.address(self.flows[slot]), now)
+        return 0
+
+    def advance(self, now: i64) -> cython.int:
+        while self.next_tick <= now:
+            self.tick(self.next_tick)
+        return 0
+
+    def review_newest(self, now: i64) -> cython.int:
+        """Give the flows that await their first review that review now."""
+        while self.stages.heads[0] != NONE:
+            slot: cython.int = self.stages.heads[0]
+            self.dispatch.review(cython.address(self.flows[slot]), now)
+            self.stages.append(1, slot)
+        self.dispatch.take_snapshots(now)
+        return 0
+
+    def finish(self, now: i64) -> cython.int:
+        stage: cython.int
+        slot: cython.int
+        for stage in range(_LAST_STAGE, -1, -1):
+            slot = self.stages.heads[stage]
+            while slot != NONE:
+                self.dispatch.review(cython.address(self.flows[slot]), now)
+                slot = self.stages.links[slot].after
+        self.dispatch.take_snapshots(now)
+        self.dispatch.is_finishing = True
+        while self.index.size:
+            slot = self.oldest()
+            if self.has_row(slot):
+                self.close_row(slot, now)
+            self.forget(slot)
+        self.dispatch.is_finishing = False
+        self.next_tick = NEVER
+        return 0
+
+    def tick(self, now: i64) -> cython.int:
+        stage: cython.int
+        slot: cython.int
+        for stage in range(_LAST_STAGE):
+            while self.deadline(stage) < now:
+                slot = self.stages.heads[stage]
+                self.dispatch.review(cython.address(self.flows[slot]), now)
+                self.stages.append(stage + 1, slot)
+        self.dispatch.take_snapshots(now)
+        while self.deadline(_LAST_STAGE) < now:
+            slot = self.stages.heads[_LAST_STAGE]
+            flow: FlowRef = cython.address(self.flows[slot])
+            self.close_row(slot, now)
+            flow.opened = now
+            self.stages.append(_REMEMBERED_OPEN if _is_open(flow) else _REMEMBERED, slot)
+        soonest: i64 = NEVER
+        for stage in range(_REMEMBERED_OPEN + 1):
+            while stage > _LAST_STAGE and self.deadline(stage) < now:
+                self.forget(self.stages.heads[stage])
+            soonest = min(soonest, self.deadline(stage))
+        self.next_tick = _tick_after(soonest)
+        return 0
+
+    def deadline(self, stage: cython.int) -> i64:
+        slot: cython.int = self.stages.heads[stage]
+        return NEVER if slot == NONE else self.flows[slot].opened + self.stage_ages[stage]
+
+    def forget(self, slot: cython.int) -> cython.void:
+        self.stages.remove(slot)
+        self.index.remove(slot)
+
+    def oldest(self) -> cython.int:
+        """What a full table misses least: a remembered conversation, else the oldest row."""
+        if self.stages.sizes[_REMEMBERED]:
+            return self.stages.heads[_REMEMBERED]
+        stage: cython.int = _REMEMBERED_OPEN
+        while self.stages.sizes[stage] == 0:
+            stage -= 1
+        return self.stages.heads[stage]
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_open(flow: FlowRef) -> cython.bint:
+    return flow.facts & (ESTABLISHED | ENDED) == ESTABLISHED
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _tick_after(time: i64) -> i64:
+    return (time // TICK + 1) * TICK

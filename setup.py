@@ -1,0 +1,54 @@
+"""Compiles every module that imports `cython`, and packages the two data folders."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+STABLE_ABI = "0x030B0000"  # one wheel serves Python 3.11 and later
+RUNTIME = "nad_agent._runtime"  # Cython's support code, once instead of in every module
+DATA_PACKAGES = {"nad_agent.models": "models", "nad_agent.systemd": "systemd"}
+
+
+def extension(name: str, sources: list[str]) -> Extension:
+    return Extension(
+        name,
+        sources,
+        define_macros=[("Py_LIMITED_API", STABLE_ABI)],
+        py_limited_api=True,
+        # Without fused multiply-add, x86-64 and Arm compute the same features.
+        extra_compile_args=["-O2", "-g0", "-fwrapv", "-ffp-contract=off"],
+    )
+
+
+extensions = [extension(RUNTIME, [])] + [
+    extension(".".join(path.relative_to("agent").with_suffix("").parts), [str(path)])
+    for path in sorted(Path("agent").rglob("*.py"))
+    if "\nimport cython\n" in path.read_text(encoding="utf-8")
+]
+
+setup(
+    packages=[*find_packages("agent"), *find_packages("training"), *DATA_PACKAGES],
+    package_dir={
+        "nad_agent": "agent/nad_agent",
+        "nad_training": "training/nad_training",
+        **DATA_PACKAGES,
+    },
+    package_data={"": ["py.typed", "*.j2", "*.css"], **{name: ["*"] for name in DATA_PACKAGES}},
+    include_package_data=False,
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/cython",
+        shared_utility_qualified_name=RUNTIME,
+        include_path=["agent"],
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": True,
+            "wraparound": False,
+            "initializedcheck": False,
+            "cdivision": True,
+        },
+    ),
+    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},
+)
