@@ -14,7 +14,7 @@ from nad_agent.detect.wigner import Floats, singular_values, unit_length, wigner
 
 LEARNING_WINDOWS = 4
 SPECTRUM_LENGTH = 4 * WINDOW  # zero padding, so that no period falls between two bins
-LONGEST_PERIOD = 42  # three cycles in a window; anything slower is a drift or a step
+LONGEST_PERIOD = 36  # with fewer cycles in a window, a rhythm looks like a drift
 
 SLOW_FACTOR = 2.5
 LEAST_SLOWDOWN = 1000.0  # microseconds
@@ -44,17 +44,19 @@ class Symptom(Flag):
 
 
 class Measures(NamedTuple):
-    """One window in five numbers, none of which a few outliers can move."""
+    """One window in six numbers, none of which a few outliers can move."""
 
     low: Amount  # 10th percentile
     median: Amount
     high: Amount  # 90th percentile
+    peak: Amount  # the fifth highest
     jitter: Amount  # upper quartile of the steps from one time to the next
     rhythm: Amount  # share of the variance in the strongest period
 
 
 def measure(windows: Floats) -> list[Measures]:
-    low, middle, high = np.sort(windows)[:, [WINDOW // 10, WINDOW // 2, -1 - WINDOW // 10]].T
+    ranks = [WINDOW // 10, WINDOW // 2, -1 - WINDOW // 10, -5]
+    low, middle, high, peak = np.sort(windows)[:, ranks].T
     steps = abs(np.diff(windows, prepend=windows[:, 1:2])).reshape(-1, 4, WINDOW // 4)
     # The second calmest quarter speaks for the window, so that a burst does not.
     jitter = np.sort(np.sort(steps)[..., 3 * WINDOW // 16])[:, 1]
@@ -63,7 +65,7 @@ def measure(windows: Floats) -> list[Measures]:
     is_rhythm = (shares.argmax(axis=1) * LONGEST_PERIOD >= SPECTRUM_LENGTH) & (
         swings.std(axis=1) >= np.maximum(LEAST_SWING, LEAST_RELATIVE_SWING * middle)
     )
-    columns = (low, middle, high, jitter, shares.max(axis=1) * is_rhythm)
+    columns = (low, middle, high, peak, jitter, shares.max(axis=1) * is_rhythm)
     return list(map(Measures._make, np.column_stack(columns).tolist()))
 
 
@@ -131,6 +133,7 @@ class Baseline(msgspec.Struct, frozen=True):
         return max(
             JITTER_FACTOR * self.usual.jitter * stretch,
             LEAST_JITTER,
+            0.75 * (self.usual.peak - self.usual.low),  # a dozing radio's spikes may bunch up
             LEAST_RELATIVE_JITTER * window.median,
             MARGIN_OVER_WORST * self.worst.jitter,
         )

@@ -21,6 +21,7 @@ from nad_agent.detect.series_table import WINDOW, Rows
 from nad_agent.detect.wigner import Floats
 
 LEAST_REGULAR_ROWS = 32
+LEAST_PROMINENCE = 8
 SIDE_SERIES = {"ack": "SYN/ACK to ACK time", "bytes_up": "upload", "bytes_down": "download"}
 SIDE_FACTOR = 2
 SIDE_DISTANCE = 0.2
@@ -50,12 +51,12 @@ def diagnose(baseline: Baseline, windows: Rows, measures: list[Measures]) -> Dia
             said = f"handshakes turned erratic: most take {_band(now)}, usually {_band(usual)}"
             found.append((now.jitter / baseline.jitter_limit(now), said))
 
-    shares = period_shares(swings).min(axis=0)  # the period must be the same in every window
-    peak = int(shares.argmax())
+    peak = _common_period(swings, baseline.rhythm_limit)
     periodic = (
-        all(Symptom.PERIODIC in baseline.symptoms(window) for window in measures)
-        and shares[peak] > baseline.rhythm_limit
-        and not _rhythm_is_the_clients(peak, windows, residuals)
+        peak > 0
+        and all(Symptom.PERIODIC in baseline.symptoms(window) for window in measures)
+        and (residuals is None or _regulars_swing(peak, swings, residuals))
+        and not _follows_bursts(peak, swings, windows)
     )
     if not (found or periodic):
         return None
@@ -66,7 +67,7 @@ def diagnose(baseline: Baseline, windows: Rows, measures: list[Measures]) -> Dia
     if periodic and distance > limit:
         said = (
             f"handshake times turned periodic: they swing from {_band(now)} every "
-            f"{SPECTRUM_LENGTH / max(peak, 1):.3g} connections "
+            f"{SPECTRUM_LENGTH / peak:.3g} connections "
             f"(Wigner-SVD distance {distance:.2f}, limit {limit:.2f})"
         )
         found.insert(0, (distance / limit, said))
@@ -115,18 +116,31 @@ def _regulars_strayed(usual: Measures, residuals: Floats) -> bool:
     return bool(np.nanpercentile(abs(residuals), 85) > 0.75 * (usual.high - usual.low))
 
 
-def _rhythm_is_the_clients(peak: int, windows: Rows, residuals: Floats | None) -> bool:
-    """Whether clients that take turns, or one that connects in bursts, explain the period."""
-    if residuals is not None:
-        known = ~np.isnan(residuals)
-        swings = np.where(known, residuals - np.nanmean(residuals), 0)
-        if period_shares(swings)[:, peak].mean() < LEAST_RHYTHM / 2 * known.mean():
-            return True
-    # The first connection of a burst finds caches cold, which costs a fraction of a millisecond.
-    gaps = np.diff(windows["time"], prepend=windows["time"][:, :1]).astype(float)
-    pacing = centred(np.log1p(gaps))
+def _regulars_swing(peak: int, swings: Floats, residuals: Floats) -> bool:
+    """False when the period comes from near and far clients that take turns."""
+    known = ~np.isnan(residuals)
+    own = np.where(known, residuals - np.nanmedian(residuals), 0)
+    wave = np.exp(-2j * np.pi * peak / SPECTRUM_LENGTH * np.arange(WINDOW))
+    return bool(np.median(abs(own @ wave)) > known.mean() * np.median(abs(swings @ wave)) / 2)
+
+
+def _common_period(swings: Floats, limit: float) -> int:
+    """The spectrum's bin of a period that is strong and sharp in every window, or 0."""
+    shares = period_shares(swings)
+    weakest = shares.min(axis=0)
+    peak = int(weakest.argmax())
+    # A queue that wanders has a broad hump, which now and then peaks in one place by chance.
+    apart = abs(np.arange(len(weakest)) - peak) * WINDOW / SPECTRUM_LENGTH
+    flanks = shares[:, (apart >= 1.5) & (apart <= 4)].mean()
+    is_sharp = shares[:, peak].mean() > LEAST_PROMINENCE * flanks
+    return peak if is_sharp and weakest[peak] > limit else 0
+
+
+def _follows_bursts(peak: int, swings: Floats, windows: Rows) -> bool:
+    """The first connection of a burst finds caches cold, which costs under a millisecond."""
+    pacing = centred(np.log1p(np.diff(windows["time"], prepend=windows["time"][:, :1])))
     return bool(
-        centred(windows["syn_ack"].astype(float)).std() < LEAST_SLOWDOWN / 2
+        swings.std() < LEAST_SLOWDOWN / 2
         and pacing.std() > 0.5
         and period_shares(pacing)[:, peak].min() > LEAST_RHYTHM
     )

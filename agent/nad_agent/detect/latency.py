@@ -141,7 +141,7 @@ class LatencyDetector:
             slot, now = int(slots[end]), int(window["time"][-1])
             watch = self._watches.get(slot) or self._watches.setdefault(slot, ServerWatch())
             run = watch.add(window, measures, now)
-            if run and self._is_due(run, now) and self._spend_budget(now):
+            if run and self._is_due(slot, run, now) and self._spend_budget(now):
                 # The other servers are polled as they stood at this row, and no later.
                 self._table.store(slots[stored:end], samples[stored:end])
                 stored = end
@@ -150,9 +150,8 @@ class LatencyDetector:
         self._table.store(slots[stored:], samples[stored:])
         return changes
 
-    @staticmethod
-    def _is_due(run: Run, now: int) -> bool:
-        if run.episode is not None and not run.episode.may_report(run, now):
+    def _is_due(self, slot: int, run: Run, now: int) -> bool:
+        if run.episode and not run.episode.may_report(self._table.servers[slot], run, now):
             return False
         eager = run.episode is None and run.streak <= EAGER_WINDOWS
         return eager or run.examined is None or now - run.examined >= REPORT_INTERVAL
@@ -165,25 +164,25 @@ class LatencyDetector:
         return True
 
     def _examine(self, slot: int, run: Run, row: int, now: int) -> LatencyChange | None:
-        run.examined = now
+        server, run.examined = self._table.servers[slot], now
         windows, measures = self._watches[slot].recent(CONFIRMING_WINDOWS)
         diagnosis = diagnose(run.baseline, windows, measures)
         if diagnosis is None:
             return None
-        start = max(run.since, int(windows["time"][0, 0]))
-        delay = measures[-1].high - run.baseline.usual.high
-        company = find_company(self._table, self._watches, slot, start, delay)
-        episode = run.episode = run.episode or self._episodes.place(run, company, now)
+        company = find_company(self._table, self._watches, slot, run)
+        episode = run.episode = run.episode or self._episodes.place(server, run, company, now)
         episode.crowded |= company.is_crowd
-        if not episode.may_report(run, now):
+        if not episode.may_report(server, run, now):
             return None
         hold = min(LEAST_HOLD + now - int(windows["time"][0, 0]), MAX_HOLD)
         episode.reported, episode.open_until = now, max(episode.open_until, now + hold)
 
         evidence = [*diagnosis.evidence, *side_evidence(run.before, windows[-1])]
+        others = f"{company.changed} of {company.heard} other servers changed too"
         if company.is_crowd:
-            others = f"{company.changed} of {company.heard} other servers changed too"
             evidence.insert(0, f"{others}, which points to the uplink")
+        elif company.straying:
+            evidence.append(others)
         shown = np.concatenate([run.before["syn_ack"], windows["syn_ack"][-1]]).astype(float)
         usual_signature, _ = run.baseline.signature()
         return LatencyChange(
@@ -191,7 +190,7 @@ class LatencyDetector:
             time=now,
             since=run.since,
             hold=episode.open_until - now,
-            server=self._table.servers[slot],
+            server=server,
             client=Counter(windows["client"][-1].tolist()).most_common(1)[0][0],
             port=Counter(windows["port"][-1].tolist()).most_common(1)[0][0],
             connections=run.connections,

@@ -32,6 +32,10 @@ class Run:
     examined: int | None = None
     episode: "Episode | None" = None  # set once the change is confirmed
 
+    @property
+    def is_dismissed(self) -> bool:
+        return self.examined is not None and self.episode is None
+
 
 class ServerWatch:
     def __init__(self, baseline: Baseline | None = None) -> None:

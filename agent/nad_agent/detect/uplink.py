@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nad_agent.detect.baseline import LEAST_SLOWDOWN
+from nad_agent.detect.baseline import LEAST_SLOWDOWN, Symptom
 from nad_agent.detect.series_table import SECOND, WINDOW, SeriesTable
-from nad_agent.detect.server_watch import Run, ServerWatch
+from nad_agent.detect.server_watch import CONFIRMING_WINDOWS, Run, ServerWatch
 
 SAME_ONSET = 60 * SECOND
 REPORT_INTERVAL = 60 * SECOND
@@ -26,36 +26,48 @@ class Company(NamedTuple):
 
     @property
     def is_crowd(self) -> bool:
-        return self.changed >= 2 and (self.straying > 0 or 3 * self.changed >= self.heard)
+        return self.straying >= 2 or (self.changed >= 2 and 3 * self.changed >= self.heard)
+
+    @property
+    def allows_common_cause(self) -> bool:
+        """Enough to tie two changes that began together. True when nobody else was heard."""
+        return 3 * self.changed >= self.heard or (self.changed >= 2 and self.straying > 0)
 
 
 def find_company(
-    table: SeriesTable, watches: dict[int, ServerWatch], slot: int, start: int, delay: float
+    table: SeriesTable, watches: dict[int, ServerWatch], slot: int, run: Run
 ) -> Company:
-    """Poll the other servers about the time since `start`, when `slot` was `delay` slower.
+    """Poll the other servers about the time of the last windows of `run`, which is on `slot`.
 
     Single connections count, so that the busiest server need not wait for the others' windows.
     """
+    windows, measures = watches[slot].recent(CONFIRMING_WINDOWS)
+    start = max(run.since, int(windows["time"][0, 0]))
+    delay = measures[-1].high - run.baseline.usual.high
     others = np.flatnonzero((table.counts > 0) & (table.last_seen() >= start))
     others = others[others != slot]
     times = table.rings["syn_ack"][others]
     filled = np.arange(WINDOW) < table.counts[others, None]
     during = filled & (table.rings["time"][others] >= start)
 
-    # A server with no baseline yet is compared with the upper quartile of its earlier times.
+    # Each is compared with its baseline, and with the upper quartile of its earlier times.
     earlier = (filled & ~during).sum(axis=1)
     ordered = np.sort(np.where(filled & ~during, times, np.inf))
     usual = ordered[np.arange(len(others)), 3 * earlier // 4]
-    usual[earlier < LEAST_EARLIER_SAMPLES] = np.inf
+    usual[earlier < LEAST_EARLIER_SAMPLES] = np.nan
     straying = np.zeros(len(others), bool)
     for index, watch in enumerate(map(watches.get, others.tolist())):
         if watch and watch.baseline:
-            usual[index] = watch.baseline.usual.high
-            straying[index] = watch.run is not None and watch.run.streak > 0
+            usual[index] = np.fmax(usual[index], watch.baseline.usual.high)
+            if watch.run and not watch.run.is_dismissed:
+                straying[index] = _began_together(watch.run, run)
 
-    late = during & (times > usual[:, None] + max(LEAST_SLOWDOWN, delay / 4))
-    changed = straying | (3 * late.sum(axis=1) >= during.sum(axis=1))
-    return Company(int(np.isfinite(usual).sum()), int(changed.sum()), int(straying.sum()))
+    if run.baseline.symptoms(measures[-1]) is Symptom.PERIODIC:
+        heard, changed = during.all(axis=1), straying  # a few connections show no rhythm
+    else:
+        late = during & (times > usual[:, None] + max(LEAST_SLOWDOWN, delay / 4))
+        heard, changed = ~np.isnan(usual), straying | (3 * late.sum(axis=1) >= during.sum(axis=1))
+    return Company(int((heard | changed).sum()), int(changed.sum()), int(straying.sum()))
 
 
 @dataclass(slots=True, eq=False)
@@ -64,7 +76,7 @@ class Episode:
 
     since: int
     doubt: int
-    owner: Run | None  # the one that reports; None if they all do, as shared
+    owner: bytes | None  # the server that reports; None if they all do, as shared
     crowded: bool  # an owned episode turns crowded when others follow its owner
     reported: int | None = None
     open_until: int = 0
@@ -72,16 +84,13 @@ class Episode:
     def is_open(self, now: int) -> bool:
         return self.reported is not None and now <= self.open_until
 
-    def may_report(self, run: Run, now: int) -> bool:
-        if self.owner not in (None, run):
+    def may_report(self, server: bytes, run: Run, now: int) -> bool:
+        if self.owner not in (None, server):
             return False
         if self.reported is None:
-            return self.owner is run or now - run.since >= LEAST_SHARED_TIME
+            return self.owner is not None or now - run.since >= LEAST_SHARED_TIME
         # Once its incident has ended, another finding would start a second one.
         return self.reported + REPORT_INTERVAL <= now <= self.open_until
-
-    def began_with(self, run: Run) -> bool:
-        return abs(run.since - self.since) <= SAME_ONSET + max(run.doubt, self.doubt)
 
 
 class Episodes:
@@ -90,13 +99,18 @@ class Episodes:
     def __init__(self) -> None:
         self._recent: deque[Episode] = deque(maxlen=MAX_EPISODES)
 
-    def place(self, run: Run, company: Company, now: int) -> Episode:
+    def place(self, server: bytes, run: Run, company: Company, now: int) -> Episode:
         """The episode that a newly confirmed change belongs to."""
         for episode in self._recent:
-            together = episode.began_with(run) and (episode.crowded or company.is_crowd)
-            if together or (episode.is_open(now) and episode.crowded and company.is_crowd):
-                episode.crowded = True
+            if _began_together(episode, run) and (episode.crowded or company.allows_common_cause):
+                episode.crowded |= server != episode.owner
                 return episode
-        owner = None if company.is_crowd else run
+            if episode.is_open(now) and episode.crowded and company.is_crowd:
+                return episode
+        owner = None if company.is_crowd else server
         self._recent.appendleft(Episode(run.since, run.doubt, owner, company.is_crowd))
         return self._recent[0]
+
+
+def _began_together(one: Run | Episode, other: Run) -> bool:
+    return abs(one.since - other.since) <= SAME_ONSET + max(one.doubt, other.doubt)
