@@ -32,6 +32,10 @@ def read_config(path: Path) -> Config:
         if len(content) > MAX_FILE_BYTES:
             raise UsageError(f"{path}: a configuration may have {MAX_FILE_BYTES // 1024} KiB")
         root = yaml.compose(content, yaml.SafeLoader)
+        for token in yaml.scan(content):
+            if isinstance(token, yaml.TagToken):  # `filter: ! arp` would read as `arp`
+                problem = "put quotes around a value that starts with '!'"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=token.start_mark)
     except OSError as error:
         raise UsageError(f"cannot read the configuration {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
@@ -114,8 +118,6 @@ class _Walker:
     def _text(self, node: yaml.Node, name: str) -> str:
         if not isinstance(node, yaml.ScalarNode):
             self._fail(node, name, "expected one value; quote it if it holds ':' or brackets")
-        if node.tag.startswith("!"):  # `filter: !arp` would otherwise lose its meaning
-            self._fail(node, name, "put quotes around a value that starts with '!'")
         if _is_blank(node):
             self._fail(node, name, "an entry is empty; fill or remove it")
         return str(node.value).strip()
@@ -138,6 +140,4 @@ class _Walker:
 
 
 def _is_blank(node: yaml.Node) -> bool:
-    if not isinstance(node, yaml.ScalarNode) or node.tag.startswith("!"):
-        return False
-    return node.tag == _NULL or not node.value.strip()
+    return isinstance(node, yaml.ScalarNode) and (node.tag == _NULL or not node.value.strip())

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 STDOUT = "standard output"
 LIVE_PATIENCE = 2.0  # seconds for which the last alerts may delay a stop
-REPLAY_PATIENCE = 15.0
+REPLAY_PATIENCE = 30.0
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ import fcntl
 import select
 import socket
 import ssl
+import struct
 import sys
-import termios
 import time
 from typing import Any
 
@@ -22,6 +22,9 @@ TIMEOUT = 10.0  # seconds, for a connection, a write or an acknowledgement
 STREAM_SETTLE = 0.2
 DATAGRAM_SETTLE = 0.02  # time for a "port unreachable" from the LAN; it also paces bursts
 MAX_ROUTES = 16
+STREAM_BATCH, DATAGRAM_BATCH = 65_536, 16_384  # bytes
+
+_SIOCOUTQ, _SIOCOUTQNSD = 0x5411, 0x894B  # bytes not yet acknowledged; not yet sent
 
 Route = tuple[str, str, int]  # source address, destination address, destination port
 
@@ -29,7 +32,7 @@ Route = tuple[str, str, int]  # source address, destination address, destination
 class Link:
     def __init__(self, destination: Destination) -> None:
         self.destination = destination
-        self.batch_size = 65_536 if destination.is_stream else 16_384
+        self.batch_size = STREAM_BATCH if destination.is_stream else DATAGRAM_BATCH
         self.routes: tuple[Route, ...] = ()  # of the latest attempts
         self._tls = tls_context(destination)
         self._socket: socket.socket | None = None
@@ -44,6 +47,10 @@ class Link:
             else:
                 self._deliver_datagrams(messages)
         except OSError:
+            if self._socket:  # the batch will be sent again, so the kernel must forget its copy
+                self._socket.setsockopt(
+                    socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+                )
             self.close()
             raise
 
@@ -75,12 +82,16 @@ class Link:
         deadline = time.monotonic() + TIMEOUT
         while True:
             hung_up = _hung_up(sock, STREAM_SETTLE)
-            if not _unacknowledged(sock):
+            unacknowledged = _queued(sock, _SIOCOUTQ)
+            if not unacknowledged:
                 return
             if hung_up:
                 raise ConnectionError("the collector closed the connection")
-            if time.monotonic() > deadline:
-                raise TimeoutError("the collector takes no data")
+            if unacknowledged == _queued(sock, _SIOCOUTQNSD):
+                # It lives, and its window is closed. A new connection would break the order.
+                deadline = time.monotonic() + TIMEOUT
+            elif time.monotonic() > deadline:
+                raise TimeoutError("the collector does not answer")
 
     def _connect_stream(self) -> socket.socket:
         sock = self._connect(socket.SOCK_STREAM)
@@ -88,6 +99,7 @@ class Link:
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 120)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 3 * STREAM_BATCH)  # no write waits
         if self._tls:
             name = self.destination.server_name or self.destination.url.host
             sock = self._socket = self._tls.wrap_socket(sock, server_hostname=name)
@@ -177,5 +189,5 @@ def _hung_up(sock: socket.socket, seconds: float) -> bool:
         sock.settimeout(TIMEOUT)
 
 
-def _unacknowledged(sock: socket.socket) -> int:
-    return int.from_bytes(fcntl.ioctl(sock, termios.TIOCOUTQ, bytes(4)), sys.byteorder)
+def _queued(sock: socket.socket, request: int) -> int:
+    return int.from_bytes(fcntl.ioctl(sock, request, bytes(4)), sys.byteorder)

@@ -12,11 +12,12 @@ from nad_agent.outputs.files import MEGABYTE
 from nad_agent.outputs.notice import Notice, Status
 from nad_agent.outputs.outage import Outage
 from nad_agent.outputs.syslog import message
-from nad_agent.outputs.syslog.link import Link, Route, explain
+from nad_agent.outputs.syslog.link import TIMEOUT, Link, Route, explain
 from nad_agent.outputs.syslog.spool import Spool
 
 FIRST_RETRY = 0.25  # seconds
 SLOWEST_RETRY = 5.0
+TOO_SLOW = "it takes data too slowly"
 
 log = logging.getLogger(__name__)
 
@@ -56,8 +57,8 @@ class Sender:
                 return  # it would be stale on arrival
             if status is Status.SPOOL_FULL and self._unreported_loss:
                 return  # this collector gets its own, with the count
-            if not self._live:  # a replay can wait for a collector that is only slow
-                self._changed.wait_for(lambda: self._spool.has_room(len(encoded)) or self._problem)
+            if not self._live:
+                self._wait_for_room(len(encoded))
             if self._spool.has_room(len(encoded)):
                 self._spool.put(encoded, durable=status is not Status.HEARTBEAT)
             else:
@@ -91,8 +92,13 @@ class Sender:
         kept = f"; {self.depth} wait in {self._spool.path}" if self._spool.is_saved else ""
         return (
             f"could not deliver {count} message{'s' * (count != 1)} to {self.url}: "
-            f"{self._problem or 'it is too slow'}{kept}"
+            f"{self._problem or TOO_SLOW}{kept}"
         )
+
+    def _wait_for_room(self, size: int) -> None:
+        """A replay can wait for a collector that is only slow."""
+        if not self._changed.wait_for(lambda: self._spool.has_room(size) or self._problem, TIMEOUT):
+            self._problem = TOO_SLOW
 
     def _run(self) -> None:
         outage = Outage(f"syslog to {self.url}")

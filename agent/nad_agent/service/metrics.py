@@ -1,0 +1,89 @@
+"""The Prometheus endpoint."""
+
+import socket
+import socketserver
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+
+from prometheus_client import CollectorRegistry, MetricsHandler, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from nad_agent.config.values import ListenAddress
+from nad_agent.outputs.outage import Outage, reason
+from nad_agent.service.statistics import Statistics
+
+CLIENT_TIMEOUT = 2  # seconds; there is one thread, so a silent client delays the next
+
+_GAUGES = ("open_flows", "open_incidents")
+
+
+class MetricsEndpoint(Collector):
+    """Serves the latest statistics that it was given, so a scrape never touches the sensor."""
+
+    _statistics: Statistics
+
+    def __init__(self, address: ListenAddress) -> None:
+        self.address = address
+        self._server: _Server | None = None
+        self._outage = Outage("the metrics endpoint")
+
+    def publish(self, statistics: Statistics) -> None:
+        self._statistics = statistics
+        if self._server is None:  # at boot the address may not exist yet
+            self._listen()
+
+    def close(self) -> None:
+        if self._server:
+            self._server.shutdown()
+            self._server.server_close()
+
+    def collect(self) -> Iterator[Metric]:
+        statistics = self._statistics
+        counts = asdict(statistics.summary)
+        skipped = counts.pop("skipped")
+        for name, count in counts.items():
+            family = GaugeMetricFamily if name in _GAUGES else CounterMetricFamily
+            yield family(f"nad_{name}", name.replace("_", " ").capitalize(), count)
+        up = {name: not problem for name, problem in statistics.interface_problems.items()}
+        reached = {url: not failing for url, failing in statistics.collectors_failing.items()}
+        yield _by("reason", skipped, CounterMetricFamily("nad_skipped", "Frames in no flow"))
+        yield _by("interface", up, GaugeMetricFamily("nad_interface_up", "1 while capturing"))
+        yield _by("output", reached, GaugeMetricFamily("nad_syslog_up", "0 while sending fails"))
+        depth = GaugeMetricFamily("nad_spool_depth", "Messages that wait to be sent")
+        yield _by("output", statistics.spool_depths, depth)
+        losses = CounterMetricFamily("nad_output_losses", "Messages or flows not written")
+        yield _by("output", statistics.lost, losses)
+
+    def _listen(self) -> None:
+        registry = CollectorRegistry()
+        registry.register(self)
+        ProcessCollector(registry=registry)
+        try:
+            self._server = _Server(self.address, registry)
+        except OSError as error:
+            host, port = self.address
+            self._outage.begin(f"cannot serve metrics on {host} port {port}: {reason(error)}")
+        else:
+            self._outage.end()
+            threading.Thread(target=self._server.serve_forever, name="metrics", daemon=True).start()
+
+
+def _by(label: str, values: Mapping[str, int], metric: Metric) -> Metric:
+    name = f"{metric.name}_total" if metric.type == "counter" else metric.name
+    for key, value in values.items():
+        metric.add_sample(name, {label: key}, value)
+    return metric
+
+
+class _Server(socketserver.TCPServer):
+    allow_reuse_address = True
+
+    def __init__(self, address: ListenAddress, registry: CollectorRegistry) -> None:
+        self.address_family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+        options = {"registry": registry, "timeout": CLIENT_TIMEOUT}
+        super().__init__(address, type("Handler", (MetricsHandler,), options))
+
+    def handle_error(self, request: object, client_address: object) -> None:
+        """A client that hangs up or sends nonsense is not worth a traceback in the journal."""

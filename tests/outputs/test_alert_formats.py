@@ -1,0 +1,132 @@
+import json
+import os
+import re
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nad_agent import __version__
+from nad_agent.config.syslog import Destination
+from nad_agent.incidents.alert import Direction
+from nad_agent.kinds import Kind
+from nad_agent.outputs import cef, eve, text
+from nad_agent.outputs.advice import next_step
+from nad_agent.outputs.syslog import message
+from support.alerts import GUESSING_ENDS, HEARTBEAT, LOST_INTERFACE, SCAN
+
+BASELINES = Path(__file__).parent / "baselines"
+ALERTS = (SCAN, GUESSING_ENDS)
+ITEMS = (*ALERTS, LOST_INTERFACE, HEARTBEAT)
+SYSLOG_FORMS = {
+    "rfc5424-eve": "udp://h",
+    "rfc5424-structured-text": "udp://h?message=text&enterprise_number=32473&facility=auth",
+    "rfc3164-cef": "udp://h?header=rfc3164&message=cef",
+    "local-text": "unix:///dev/log?message=text",
+}
+
+outside_text = st.text(max_size=400)
+any_alert = st.builds(
+    lambda **fields: replace(GUESSING_ENDS, **fields),
+    time=st.integers(-(2**63), 2**63),
+    interface=outside_text,
+    evidence=st.lists(outside_text, max_size=8).map(tuple),
+    filter=outside_text,
+    src_ip=st.ip_addresses().map(str),
+)
+
+
+def assert_baseline(name, lines):
+    """`UPDATE_BASELINES=1 pytest` rewrites the files; review their diff like code."""
+    actual = "".join(f"{line}\n" for line in lines).replace(f"|{__version__}|", "|VERSION|")
+    if os.environ.get("UPDATE_BASELINES"):
+        (BASELINES / name).write_text(actual)
+    assert actual == (BASELINES / name).read_text()
+
+
+@pytest.fixture
+def fixed_host():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("socket.gethostname", lambda: "gateway.example.org")
+        patch.setattr("os.getpid", lambda: 4242)
+        patch.setenv("TZ", "CET-1")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+def test_text_baseline():
+    assert_baseline("alerts.txt", (text.paragraph(alert, colour=False) for alert in ALERTS))
+
+
+def test_eve_baseline():
+    assert_baseline("eve.json", map(eve.encode, ITEMS))
+
+
+@pytest.mark.parametrize("form", SYSLOG_FORMS)
+def test_syslog_baseline(form, fixed_host):
+    destination = Destination.from_url(SYSLOG_FORMS[form])
+    assert_baseline(f"{form}.txt", (message.encode(item, destination).decode() for item in ITEMS))
+
+
+@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("direction", [Direction.INBOUND, Direction.OUTBOUND])
+def test_every_kind_has_its_own_signature_and_advice(kind, direction):
+    alert = replace(SCAN, kind=kind, direction=direction)
+    assert [signature.id for signature in eve.SIGNATURES.values()].count(
+        json.loads(eve.encode(alert))["alert"]["signature_id"]
+    ) == 1
+    assert re.fullmatch(r"[A-Z][^{}]+\.", next_step(alert))
+
+
+@given(any_alert)
+def test_eve_has_the_types_of_suricatas_schema(alert):
+    event = json.loads(eve.encode(alert))
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}\+0000", event["timestamp"])
+    assert 0 <= event["flow_id"] < 2**51
+    assert event["alert"]["metadata"]["evidence"] == list(alert.evidence)
+    for values in event["alert"]["metadata"].values():
+        assert isinstance(values, list)
+        assert all(isinstance(value, str) for value in values)
+
+
+@given(any_alert, st.sampled_from(["eve", "cef", "text"]), st.integers(640, 2048))
+def test_any_message_is_printable_and_fits(alert, body, limit):
+    url = f"udp://h?message={body}&max_bytes={limit}&enterprise_number=4294967295"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("socket.gethostname", lambda: "h" * 64)
+        encoded = message.encode(alert, Destination.from_url(url))
+    assert len(encoded) <= limit
+    assert re.fullmatch(rb"[ -~]+", encoded)
+    assert alert.src_ip.encode() in encoded
+    if body == "eve":
+        event = json.loads(encoded[encoded.index(b"{") :])
+        assert event["alert"]["metadata"]["incident_id"] == [alert.incident_id]
+
+
+def test_rfc3164_keeps_the_evidence_within_1024_bytes():
+    encoded = message.encode(SCAN, Destination.from_url("udp://h?header=rfc3164"))
+    assert len(encoded) <= 1024
+    assert b"412 ports" in encoded
+
+
+@given(any_alert)
+def test_outside_text_cannot_drive_the_terminal_or_forge_a_line(alert):
+    heading, *rest = text.paragraph(alert, colour=False).splitlines()
+    assert heading.isprintable()
+    assert all(line.isprintable() and line.startswith("  ") for line in rest)
+
+
+def test_cef_escapes_header_and_values_differently():
+    line = cef.encode(replace(SCAN, title="a|b\\c=d", evidence=("a|b\\c=d\ne",)), 2048)
+    assert r"|NAD a\|b\\c=d|" in line
+    assert r" msg=a|b\\c\=d\ne " in line
+
+
+def test_structured_data_is_escaped():
+    destination = Destination.from_url("udp://h?enterprise_number=32473")
+    encoded = message.encode(replace(SCAN, incident_id='a"b]c\\'), destination)
+    assert rb'[nad@32473 incident="a\"b\]c\\" ' in encoded

@@ -1,0 +1,204 @@
+"""Each transport against a real rsyslog, and collectors that misbehave."""
+
+import json
+import re
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+from nad_agent.config import Config
+from nad_agent.config.syslog import Destination
+from nad_agent.errors import NadError, UsageError
+from nad_agent.outputs.alerts import AlertOutputs
+from support.alerts import HEARTBEAT, SCAN, numbered
+from support.collectors import Rsyslog, free_port, make_certificates, wait_for, whole_lines
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "rsyslog"
+
+
+@pytest.fixture(scope="module")
+def certificates(tmp_path_factory):
+    return make_certificates(tmp_path_factory.mktemp("tls"))
+
+
+def config_for(*urls, **settings):
+    return Config(syslog=tuple(map(Destination.from_url, urls)), **settings)
+
+
+def replay(url, alerts=(SCAN,), **settings):
+    with AlertOutputs(config_for(url, **settings), live=False) as outputs:
+        for alert in alerts:
+            outputs.announce(alert)
+
+
+def numbers(events):
+    alerts = (event["alert"] for event in events if "alert" in event)
+    return [int(alert["metadata"]["incident_id"][0]) for alert in alerts]
+
+
+def client_options(folder):
+    return f"ca_file={folder}/ca.pem&cert_file={folder}/client.pem&key_file={folder}/client.key"
+
+
+@pytest.mark.parametrize(
+    ("transport", "options", "version"),
+    [
+        ("udp", "", "1"),
+        ("udp", "header=rfc3164", "0"),
+        ("tcp", "enterprise_number=32473", "1"),
+        ("tcp", "framing=octet-counted&header=rfc3164", "0"),
+        ("tls", "ca_file={}/ca.pem&server_name=siem.test", "1"),
+        ("tls", "verify=no", "1"),
+        ("unix", "", "0"),
+    ],
+)
+def test_rsyslog_parses_every_message(tmp_path, certificates, transport, options, version):
+    with Rsyslog(tmp_path, transport, certificates).start() as rsyslog:
+        replay(f"{rsyslog.url}?{options.format(certificates)}", map(numbered, range(40)))
+        wait_for(lambda: len(rsyslog.messages()) == 40)
+    assert numbers(rsyslog.events()) == list(range(40))
+    first = rsyslog.messages()[0]
+    assert (first["pri"], first["app-name"]) == (str(16 * 8 + 3), "nad-agent")
+    assert first["protocol-version"] == version
+    assert first["structured-data"].startswith("[nad@32473 ") == ("enterprise" in options)
+
+
+@pytest.mark.parametrize("transport", ["tcp", "tls"])
+def test_restarts_of_either_side_lose_nothing(tmp_path, certificates, transport):
+    with Rsyslog(tmp_path, transport, certificates, "x509/certvalid").start() as rsyslog:
+        options = client_options(certificates) if transport == "tls" else ""
+        config = config_for(f"{rsyslog.url}?{options}", state_dir=tmp_path)
+        with AlertOutputs(config, live=True) as outputs:
+            [sender] = outputs.senders
+            outputs.announce(numbered(0))
+            wait_for(lambda: not sender.depth)
+            rsyslog.stop()
+            outputs.announce(numbered(1))  # the first write to a dead connection
+            outputs.announce(numbered(2))
+            wait_for(lambda: sender.is_failing)
+            outputs.configure(config)  # a reload keeps the spool
+            rsyslog.start()
+            wait_for(lambda: not sender.depth)
+            rsyslog.stop()
+            outputs.announce(numbered(3))
+        with AlertOutputs(config, live=True) as outputs:
+            outputs.announce(numbered(4))
+            rsyslog.start()
+            wait_for(lambda: not outputs.senders[0].depth)
+    assert numbers(rsyslog.events()) == [0, 1, 2, 3, 4]
+    assert not list(tmp_path.glob("*.spool"))
+
+
+@pytest.mark.parametrize("transport", ["udp", "unix"])
+def test_datagrams_resume_after_a_restart(tmp_path, transport):
+    with (
+        Rsyslog(tmp_path, transport).start() as rsyslog,
+        AlertOutputs(config_for(rsyslog.url), live=True) as outputs,
+    ):
+        outputs.announce(numbered(0))
+        wait_for(rsyslog.messages)
+        rsyslog.stop()
+        outputs.announce(numbered(1))
+        wait_for(lambda: outputs.senders[0].is_failing)
+        rsyslog.start()
+        wait_for(lambda: numbers(rsyslog.events()) == [0, 1])
+
+
+def test_tls_refuses_strangers_in_both_directions(tmp_path, certificates):
+    trusted = f"ca_file={certificates}/ca.pem"
+    with Rsyslog(tmp_path, "tls", certificates, "x509/certvalid").start() as rsyslog:
+        for options, problem in (
+            ("", "not trusted"),
+            (f"{trusted}&server_name=other.test", "not trusted: Hostname mismatch"),
+            (trusted, "could not deliver 1 message"),  # no client certificate
+        ):
+            with pytest.raises(NadError, match=problem):
+                replay(f"{rsyslog.url}?{options}")
+    assert rsyslog.messages() == []
+
+
+def test_a_missing_certificate_is_a_usage_error(tmp_path):
+    with pytest.raises(UsageError, match=r"ca_file .*absent\.pem: No such file"):
+        replay(f"tls://127.0.0.1?ca_file={tmp_path}/absent.pem")
+
+
+@pytest.mark.parametrize("transport", ["udp", "tcp"])
+def test_a_replay_fails_if_nothing_listens(transport):
+    with pytest.raises(NadError, match=r"could not deliver 1 message .*refused") as failure:
+        replay(f"{transport}://127.0.0.1:{free_port()}")
+    assert failure.value.exit_status == 1
+
+
+def test_a_replay_waits_for_room_in_the_spool(tmp_path):
+    with Rsyslog(tmp_path, "tcp").start() as rsyslog:
+        replay(f"{rsyslog.url}?spool_mb=1", map(numbered, range(1500)))
+    assert sorted(numbers(rsyslog.events())) == list(range(1500))
+
+
+def test_a_full_spool_keeps_the_oldest_and_reports_the_gap(tmp_path):
+    with Rsyslog(tmp_path, "tcp") as rsyslog:
+        config = config_for(f"{rsyslog.url}?spool_mb=1", state_dir=tmp_path)
+        with AlertOutputs(config, live=True) as outputs:
+            [sender] = outputs.senders
+            for number in range(1000, 2500):
+                outputs.announce(numbered(number))
+            wait_for(lambda: sender.is_failing)
+            outputs.announce(HEARTBEAT)
+            kept = sender.depth
+            assert 0 < sender.lost == 1500 - kept
+            assert next(tmp_path.glob("*.spool")).stat().st_size < 1_010_000
+            rsyslog.start()
+            wait_for(lambda: not sender.depth)
+    events = rsyslog.events()
+    assert sorted(numbers(events)) == list(range(1000, 1000 + kept))
+    [health] = [event["health"] for event in events if "health" in event]
+    assert (health["status"], health["lost"]) == ("spool_full", sender.lost)
+
+
+def test_a_stalled_collector_holds_up_no_other_and_catches_up(tmp_path, monkeypatch):
+    monkeypatch.setattr("nad_agent.outputs.syslog.link.TIMEOUT", 0.1)
+    with socket.socket() as stalled, Rsyslog(tmp_path, "tcp").start() as rsyslog:
+        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2048)
+        stalled.bind(("127.0.0.1", 0))
+        stalled.listen()
+        config = config_for(f"tcp://127.0.0.1:{stalled.getsockname()[1]}", rsyslog.url)
+        with AlertOutputs(config, live=True) as outputs:
+            for number in range(100):
+                outputs.announce(numbered(number))
+            wait_for(lambda: len(rsyslog.messages()) == 100)
+            assert outputs.senders[0].depth > 90  # written, but never acknowledged
+            time.sleep(0.6)  # well past the timeout
+            with stalled.accept()[0] as connection, connection.makefile("rb") as lines:
+                connection.settimeout(20)
+                events = [json.loads(next(lines).split(b" ", 7)[7]) for _ in range(100)]
+                wait_for(lambda: not outputs.senders[0].depth)
+    assert numbers(events) == list(range(100))
+
+
+def test_a_collector_that_closes_without_reading_gets_the_alert_again():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(20)
+        config = config_for(f"tcp://127.0.0.1:{server.getsockname()[1]}?framing=octet-counted")
+        with AlertOutputs(config, live=True) as outputs:
+            outputs.announce(SCAN)
+            with server.accept()[0] as connection:
+                connection.recv(1, socket.MSG_PEEK)
+            with server.accept()[0] as connection:
+                length, message = connection.recv(4096).split(b" ", 1)
+    assert int(length) == len(message)
+
+
+@pytest.mark.parametrize("example", ["nad-agent.conf", "nad-agent-tls.conf"])
+def test_the_example_configurations_collect_json(tmp_path, certificates, example):
+    secure = "tls" in example
+    with Rsyslog(tmp_path, "tls" if secure else "tcp") as rsyslog:
+        text = (EXAMPLES / example).read_text()
+        text = re.sub(r'port="\d+"', f'address="127.0.0.1" port="{rsyslog.port}"', text)
+        text = text.replace("/etc/rsyslog.d/tls", str(certificates))
+        rsyslog.config.write_text(text.replace("/var/log/nad-agent.json", str(rsyslog.output)))
+        rsyslog.start()
+        replay(f"{rsyslog.url}?{client_options(certificates) if secure else ''}")
+        [line] = wait_for(lambda: whole_lines(rsyslog.output))
+    assert json.loads(line)["alert"]["signature"] == "NAD port scan"

@@ -1,0 +1,67 @@
+import re
+import subprocess
+
+import pytest
+
+from nad_agent.config.yaml_file import read_config
+from nad_agent.errors import UsageError
+from nad_agent.service import installer
+from nad_agent.service.installer import CONFIG, UNIT
+from support.collectors import require
+from support.command import NAD_AGENT, run_agent
+
+
+@pytest.fixture
+def root(tmp_path):
+    options = ("-i", "#lan", "-i", "wg0", "--syslog", "tcp://[::1]:514?message=cef")
+    assert run_agent("--install-service", "--root", tmp_path, *options, umask=0o077).returncode == 0
+    return tmp_path
+
+
+def analyze(*arguments):
+    require("systemd-analyze")
+    command = ["systemd-analyze", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True)
+
+
+def test_the_first_install_writes_the_flags_into_a_readable_configuration(root):
+    config = read_config(root / CONFIG)
+    assert config.interfaces == ("#lan", "wg0")
+    assert (str(config.syslog[0].url), config.syslog[0].message) == ("tcp://[::1]:514", "cef")
+    assert (root / CONFIG).stat().st_mode & (root / CONFIG).parent.stat().st_mode & 0o004
+
+
+def test_an_upgrade_replaces_the_unit_and_removal_keeps_the_configuration(root):
+    (root / CONFIG).write_text("interfaces: mine\n")
+    (root / UNIT).write_text("old")
+    upgrade = run_agent("--install-service", "--root", root, "-i", "other")
+    assert "--interface and --syslog were not used" in upgrade.stderr
+    assert f"ExecStart={NAD_AGENT[0]} " in (root / UNIT).read_text()
+    assert run_agent("--remove-service", "--root", root).returncode == 0
+    assert [path for path in root.rglob("*") if path.is_file()] == [root / CONFIG]
+    assert (root / CONFIG).read_text() == "interfaces: mine\n"
+
+
+def test_systemd_accepts_the_unit_and_rates_it_2_or_better(root):
+    assert "nad-agent.service" not in analyze("verify", root / UNIT).stderr
+    rating = analyze("security", "--offline=true", root / UNIT).stdout
+    assert float(re.search(r"Overall exposure level .*: ([\d.]+)", rating)[1]) <= 2.0
+
+
+def test_systemd_makes_the_user(root):
+    require("systemd-sysusers")
+    said = subprocess.run(
+        ["systemd-sysusers", "--dry-run", "--root", root],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "Creating user 'nad-agent'" in said.stderr
+
+
+def test_an_agent_that_the_sandbox_would_hide_is_refused(monkeypatch):
+    monkeypatch.setattr(installer, "_require_systemd", lambda: None)
+    monkeypatch.setattr(installer, "_write", None)  # this machine's /etc is not the test's
+    monkeypatch.setattr("sys.argv", ["/home/someone/.venv/bin/nad-agent"])
+    with pytest.raises(UsageError, match="/opt/nad-agent"):
+        installer.install([], [], None)

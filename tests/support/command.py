@@ -1,0 +1,14 @@
+"""`nad-agent` as a user runs it."""
+
+import subprocess
+import sysconfig
+from pathlib import Path
+
+NAD_AGENT = (str(Path(sysconfig.get_path("scripts"), "nad-agent")),)
+
+
+def run_agent(*arguments, prefix=(), **options):
+    command = [*prefix, *NAD_AGENT, *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, check=False, timeout=120, **options
+    )
