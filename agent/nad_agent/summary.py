@@ -15,6 +15,7 @@ class Summary:
     skipped: dict[str, int] = field(default_factory=dict)  # reason to frames
     evicted_flows: int = 0
     evicted_hosts: int = 0
+    evicted_series: int = 0
     evicted_incidents: int = 0
     snapshots: int = 0
     unscored_snapshots: int = 0  # left out by sampling

@@ -107,13 +107,14 @@ def _records(walker: Walker, data: memoryview, index: np.ndarray) -> Iterator[Fr
 
 def in_time_order(paths: Sequence[str]) -> list[str]:
     """Ordered by first packet. Pipes can be read only once, so they keep the order given."""
-    if len(paths) < 2 or any(p == STANDARD_INPUT or _is_special(p) for p in paths):
+    if len(paths) < 2 or any(map(is_stream, paths)):
         return list(paths)
     return sorted(paths, key=_first_time)
 
 
-def _is_special(path: str) -> bool:
-    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+def is_stream(path: str) -> bool:
+    is_stored = os.path.isfile(path) or os.path.isdir(path) or not os.path.exists(path)
+    return path == STANDARD_INPUT or not is_stored
 
 
 def _first_time(path: str) -> float:

@@ -1,5 +1,6 @@
 """What the operator says about the site: what is inside, and what is allowed."""
 
+from collections.abc import Collection
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class AllowRule(NamedTuple):
     sources: tuple[Network, ...] = ()
     destinations: tuple[Network, ...] = ()
     macs: tuple[str, ...] = ()  # of the source, as "aa:bb:cc:dd:ee:ff"
-    ports: tuple[int, ...] = ()  # of the destination
+    ports: Collection[int] = ()  # of the destination
     kinds: tuple[Kind, ...] = ()
 
     def matches(

@@ -105,7 +105,7 @@ cdef struct Flow:
     u8 began_backward  # its first packet was a SYN/ACK, so `destination` sent first
     u8 data_was_backward
     u8 is_closed
-    u8 is_continued
+    u8 has_fragments
     u8 is_copy  # the translated twin of a flow seen on another interface
     u8 is_reply  # only answers another flow, as an ICMP error does
     u8 is_timed  # its handshake has been handed on
@@ -116,7 +116,7 @@ ctypedef Flow* FlowRef
 ctypedef Flow* FlowArray
 
 cdef struct Counts:  # of the flows in a scope, over a window; "out" is from their first senders
-    i64 since
+    i64 since, until
     u64 bytes_out, bytes_in, packets_out, packets_in
     u32 flows, answered, refused, established, ended, asked, served, greeted
     u32 same_request, same_source_port, same_size  # as the flow before

@@ -4,7 +4,7 @@ import cython
 from cython.cimports.nad_agent._c import i64, u32
 from cython.cimports.nad_agent.meter import _flow as known
 from cython.cimports.nad_agent.meter._flow import NONE, EndRef, FlowRef
-from cython.cimports.nad_agent.meter._packet import LATER_FRAGMENT, PacketRef
+from cython.cimports.nad_agent.meter._packet import LATER_FRAGMENT, WHOLE, PacketRef
 from cython.cimports.nad_agent.meter._wire import ACK, FIN, RST, SYN, TCP
 
 LEAST_RESEND_TIME = cython.declare(i64, 3000)
@@ -45,6 +45,7 @@ def follow(flow: FlowRef, packet: PacketRef, is_backward: cython.bint) -> cython
         _time_handshake(flow, end, peer, packet, is_backward)
         _follow_flags(flow, end, peer, packet.flags, is_answer)
     end.sent |= known.SENT_ANY
+    flow.has_fragments |= packet.part != WHOLE
     if is_new_data:
         if not (end.sent | peer.sent) & known.SENT_DATA:
             flow.facts |= known.GREETED if is_answer else 0

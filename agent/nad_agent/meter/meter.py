@@ -65,7 +65,7 @@ SKIP_REASONS = (  # in the order of the outcomes in `_packet.pxd`, after METERED
 # Time that falls further back than this, or leaps further on, means that a clock was set.
 LONGEST_REORDERING = cython.declare(i64, 10 * SECOND)
 LONGEST_SILENCE = cython.declare(i64, 2 * 86400 * cython.cast(i64, SECOND))
-FIRST_BURST = cython.declare(u32, 1024)  # packets that earn a flow a review out of turn
+FIRST_BURST = cython.declare(u32, 256)  # packets that earn a flow a review out of turn
 
 
 @cython.final
@@ -248,7 +248,6 @@ class Meter:
             self.begin_conversation(slot, packet)
             flow.is_reply = is_reply
         else:
-            flow.is_continued = True
             flow.credit.packets_out = flow.credit.packets_in = 0
             flow.credit.bytes_out = flow.credit.bytes_in = 0
             self.begin_row(slot, packet)
@@ -277,7 +276,7 @@ class Meter:
     def watch(self, flow: FlowRef, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
         """What only the detectors need from a packet."""
         if flow.row.gap.count >= flow.next_burst:
-            flow.next_burst *= 4
+            flow.next_burst *= 2
             self.dispatch.review(flow, self.now)
             self.dispatch.take_snapshots(self.now)
         if packet.ends.protocol == TCP or not is_icmp_error(packet):

@@ -1,6 +1,7 @@
 """Reading the meter's records in Python. Their fields are declared in `_flow.pxd`."""
 
 from enum import IntFlag
+from ipaddress import IPv4Address, IPv6Address
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +39,24 @@ def deviation(stat: Records) -> NDArray[np.float64]:
 
 def flag_count(side: Records, flag: str) -> NDArray[np.uint32]:
     return side["flags"][:, TCP_FLAGS.index(flag)]
+
+
+def unpacked(address: bytes) -> IPv4Address | IPv6Address:
+    wide = IPv6Address(address)
+    return wide.ipv4_mapped or wide
+
+
+def as_number(address: IPv4Address | IPv6Address) -> int:
+    """The 128 bits that the meter keeps."""
+    return int(address) | (0xFFFF << 32 if address.version == 4 else 0)
+
+
+def from_first_sender(flows: Records, forward: Records, backward: Records) -> Records:
+    """Of two fields, the one for whoever sent first. Rows name the client of a SYN/ACK instead."""
+    chosen = forward.copy()
+    swapped = np.flatnonzero(flows["began_backward"])
+    chosen[swapped] = backward[swapped]
+    return chosen
 
 
 def packed(addresses: Records) -> NDArray[np.void]:

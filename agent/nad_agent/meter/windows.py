@@ -23,6 +23,7 @@ def collect_news(flow: FlowRef, now: i64, news: CountsRef) -> cython.void:
     back: SideRef = inward(flow)
     facts: u32 = (flow.facts | known.COUNTED) & ~flow.credit.facts
     news.since = flow.began if facts & known.COUNTED else max(flow.credit.time, flow.row.first)
+    news.until = flow.row.last
     news.flows = facts & known.COUNTED != 0
     news.answered = facts & known.ANSWERED != 0
     news.refused = facts & known.REFUSED != 0
@@ -106,6 +107,7 @@ def sum_window(window: WindowRef, counts: CountsRef) -> cython.void:
 def _add(counts: CountsRef, more: CountsRef) -> cython.void:
     if counts.packets_out + counts.packets_in == 0:
         counts.since = more.since
+    counts.until = max(counts.until, more.until)
     counts.bytes_out += more.bytes_out
     counts.bytes_in += more.bytes_in
     counts.packets_out += more.packets_out

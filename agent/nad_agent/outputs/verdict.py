@@ -1,0 +1,38 @@
+"""What a replay says when it is over."""
+
+from nad_agent.summary import Summary
+
+SKIP_EXPLANATIONS = {
+    "not_ip": "not IP (such as ARP)",
+    "unknown_link_type": "of a link type that the agent does not decode",
+    "encrypted_wifi": "encrypted 802.11",
+    "truncated_header": "cut inside their headers; capture with a longer snap length",
+    "malformed_header": "with impossible header fields",
+    "nested_too_deep": "nested past the limit",
+    "orphan_fragment": "fragments whose first part is missing",
+    "tunnel_fragment": "later fragments of a tunnel, whose bytes their first part counts",
+    "duplicate": "already seen on another interface",
+}
+
+
+def closing_line(summary: Summary, seconds: float, *, has_detectors: bool) -> str:
+    parts = [f"{summary.packets:,} packets", f"{summary.flows:,} flows"]
+    if summary.skipped:
+        parts.append(f"{sum(summary.skipped.values()):,} packets skipped")
+    if summary.evicted_flows:
+        parts.append(f"{summary.evicted_flows:,} flows cut short by a full table")
+    if summary.silenced_findings:
+        parts.append(f"{summary.silenced_findings:,} findings silenced")
+    counts = f"{', '.join(parts)} ({seconds:.1f} s)"
+    if not has_detectors:
+        return counts
+    return f"{summary.incidents or 'no'} incident{'s' * (summary.incidents != 1)} in {counts}"
+
+
+def why_nothing_was_metered(summary: Summary, link_types: set[int]) -> str:
+    if not summary.packets:
+        return "no packets"
+    reasons = [f"{count:,} {SKIP_EXPLANATIONS[why]}" for why, count in summary.skipped.items()]
+    if "unknown_link_type" in summary.skipped:
+        reasons.append(f"link type {', '.join(map(str, sorted(link_types)))}")
+    return f"no packet could be decoded: {'; '.join(reasons)}"

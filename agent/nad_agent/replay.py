@@ -1,0 +1,162 @@
+"""Drives the sensor from capture files. Whatever goes wrong, the results so far are written."""
+
+import logging
+import signal
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from nad_agent.capture.files import CaptureSet, is_stream
+from nad_agent.config import Config
+from nad_agent.errors import NadError
+from nad_agent.incidents.alert import Alert
+from nad_agent.meter.records import SECOND, Records
+from nad_agent.outputs.alerts import AlertOutputs
+from nad_agent.outputs.progress import Progress
+from nad_agent.outputs.summary_json import write_summary
+from nad_agent.outputs.verdict import closing_line, why_nothing_was_metered
+from nad_agent.sensor import Sensor, SensorSettings
+from nad_agent.service.baselines import BaselineKeeper
+
+log = logging.getLogger(__name__)
+
+IDLE_SECONDS = 1.5  # of silence on a live pipe, after which waiting flows are scored
+LIVE_SECONDS = 60  # a pipe is live if its packets are at most this old
+
+
+def replay(paths: Sequence[str], config: Config) -> int:
+    """Returns the exit status."""
+    return _Replay(paths, config).run()
+
+
+class _StopError(Exception):
+    """Leaves a read that is waiting on a pipe."""
+
+
+class _Replay:
+    def __init__(self, paths: Sequence[str], config: Config) -> None:
+        self._paths, self._config = paths, config
+        self._began = time.monotonic()
+        self._faults: list[NadError] = []
+        self._is_interrupted = False
+        self._link_types: set[int] = set()
+        self._latest_packet = 0
+
+        # What can be refused comes first, before any output is overwritten.
+        self._filter = None
+        if config.filter:
+            from nad_agent.capture.bpf import FrameFilter
+
+            self._filter = FrameFilter(config.filter)
+        settings = SensorSettings(
+            config.detectors, config.models, config.policy(), config.max_flows
+        )
+        self._sensor = Sensor(settings, self._send, self._write_flows if config.flows else None)
+        self._captures = CaptureSet(paths, self._on_idle)
+        self._outputs = AlertOutputs(config, live=False)
+        self._csv = None
+        if config.flows:
+            from nad_agent.outputs.flow_csv import FlowCsv
+
+            self._csv = FlowCsv(config.flows)
+        self._progress = Progress(paths)
+
+    def run(self) -> int:
+        baselines = BaselineKeeper(self._config.state_dir, self._sensor)
+        with self._interruptible():
+            try:
+                self._read()
+            except _StopError:
+                pass
+            finally:
+                self._progress.close()
+            self._sensor.finish()
+        baselines.save()
+        self._close_outputs()
+
+        faults = [*self._captures.faults, *self._faults]
+        for fault in faults:
+            log.error("%s", fault)
+        summary = self._sensor.summary()
+        if self._is_interrupted:
+            names = ", ".join(file.name for file in self._captures.files if file.frames)
+            log.error(
+                "interrupted after %s packets of %s", f"{summary.packets:,}", names or "input"
+            )
+            return 128 + signal.SIGINT
+        if faults:
+            return max(fault.exit_status for fault in faults)
+        if not summary.flows:
+            names = ", ".join(file.name for file in self._captures.files)
+            matching = " match the filter" * bool(self._filter and not summary.packets)
+            why = why_nothing_was_metered(summary, self._link_types)
+            log.warning("%s: %s%s", names, why, matching)
+        seconds = time.monotonic() - self._began
+        log.info("%s", closing_line(summary, seconds, has_detectors=bool(self._config.detectors)))
+        return 0
+
+    def _read(self) -> None:
+        is_streaming = any(map(is_stream, self._paths))
+        for batch in self._captures.batches():
+            frames = self._filter.apply(batch) if self._filter else batch
+            self._link_types.add(int(batch.index["link"][0]))
+            self._latest_packet = int(batch.index["time"][-1])
+            self._sensor.feed(frames, flush=is_streaming)
+            self._progress.show(self._captures.bytes_read)
+            if is_streaming and self._csv:
+                with self._noting_faults():
+                    self._csv.flush()
+            self._stop_if_asked()
+
+    def _on_idle(self, seconds: float) -> None:
+        self._stop_if_asked()
+        # A stored capture that is piped in slowly must give the same events as its file.
+        if seconds >= IDLE_SECONDS and time.time() - self._latest_packet / SECOND < LIVE_SECONDS:
+            self._sensor.hurry()
+
+    def _stop_if_asked(self) -> None:
+        if self._is_interrupted or self._faults:
+            raise _StopError
+
+    def _send(self, alert: Alert) -> None:
+        self._progress.clear()
+        with self._noting_faults():
+            self._outputs.send(alert)
+
+    def _write_flows(self, flows: Records) -> None:
+        if self._csv:
+            with self._noting_faults():
+                self._csv.write(flows)
+
+    def _close_outputs(self) -> None:
+        if self._csv:
+            with self._noting_faults():
+                self._csv.close()
+        if self._config.summary:
+            with self._noting_faults():
+                write_summary(self._config.summary, self._sensor.summary())
+        with self._noting_faults():
+            self._outputs.close()
+
+    @contextmanager
+    def _noting_faults(self) -> Iterator[None]:
+        """One failed output must not cost the others their results."""
+        try:
+            yield
+        except NadError as fault:
+            if str(fault) not in map(str, self._faults):
+                self._faults.append(fault)
+
+    @contextmanager
+    def _interruptible(self) -> Iterator[None]:
+        """A signal stops the reading between batches, where the sensor's state is whole."""
+
+        def note(*_: object) -> None:
+            self._is_interrupted = True
+
+        before = {each: signal.signal(each, note) for each in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            yield
+        finally:
+            for each, handler in before.items():
+                signal.signal(each, handler)
