@@ -57,7 +57,7 @@ def test_values(read):
     assert config.interfaces == ("eth0", "010")
     assert config.detectors == (Detector.EBF, Detector.WIGNER)
     assert config.promiscuous is False
-    rule = AllowRule(macs=("10:20:30:40:50:59",), ports=(22, 23), kinds=(Kind.SCAN,))
+    rule = AllowRule(macs=("10:20:30:40:50:59",), ports={22, 23}, kinds=(Kind.SCAN,))
     assert config.policy().allow == (rule,)
 
 

@@ -42,7 +42,7 @@ class Allow(msgspec.Struct, frozen=True, kw_only=True):
             raise ValueError(f"an empty rule would silence everything; give one of {keys}")
 
     def rule(self) -> AllowRule:
-        ports = tuple(sorted(set(chain.from_iterable(self.ports))))
+        ports = frozenset(chain.from_iterable(self.ports))
         return AllowRule(self.sources, self.destinations, self.macs, ports, self.kinds)
 
 

@@ -1,0 +1,90 @@
+"""`--check-config` and `--test-alert`."""
+
+import logging
+import os
+import time
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from nad_agent.config import Config
+from nad_agent.errors import UsageError
+from nad_agent.incidents.alert import Alert, Direction, Phase, Severity, Traffic
+from nad_agent.kinds import Kind
+from nad_agent.outputs.alerts import AlertOutputs
+
+log = logging.getLogger(__name__)
+
+
+def check_files_and_filter(config: Config) -> None:
+    """What a reload must know to be sound before it changes anything."""
+    from nad_agent.capture.bpf import FrameFilter
+    from nad_agent.outputs.syslog.link import tls_context
+
+    if config.filter:
+        FrameFilter(config.filter)
+    for destination in config.syslog:
+        tls_context(destination)
+        if not destination.verify:
+            log.warning("%s: with verify off, anyone on the path can read alerts", destination.url)
+
+
+def check_config(config: Config) -> None:
+    from nad_agent.capture import devices
+    from nad_agent.sensor import Sensor, SensorSettings
+
+    check_files_and_filter(config)
+    for key in ("eve", "flows", "summary", "report"):
+        if (path := getattr(config, key)) and not os.path.isdir(path.parent):
+            log.warning("%s: the folder %s does not exist", key, path.parent)
+    for name in config.interfaces:
+        if devices.link_state(name) is None:
+            log.warning("interface %s does not exist; the agent would wait for it", name)
+    Sensor(SensorSettings(detectors=config.detectors, models=config.models), lambda _: None)
+    log.info("the configuration is valid")
+
+
+def send_test_alert(config: Config) -> None:
+    if not (config.syslog or config.eve):
+        raise UsageError("--test-alert needs an output: give --syslog URL or --config FILE")
+    if config.eve and not config.eve.exists() and _belongs_to_another_user(config.eve.parent):
+        log.warning(
+            "leaving out %s: if made by this user, the service could not use it", config.eve
+        )
+        config = replace(config, eve=None)
+    # The running service owns the spools, and a test must not wait in one.
+    with AlertOutputs(replace(config, state_dir=None), live=False) as outputs:
+        outputs.send(_test_alert(time.time_ns() // 1000))
+    for destination in config.syslog:
+        if destination.is_stream:
+            log.info("%s took the test alert", destination.url)
+        else:
+            log.info("sent to %s, which cannot confirm it; look there", destination.url)
+
+
+def _belongs_to_another_user(folder: Path) -> bool:
+    return folder.is_dir() and folder.stat().st_uid not in (0, os.geteuid())
+
+
+def _test_alert(now: int) -> Alert:
+    return Alert(
+        incident_id=f"test-{now:x}",
+        phase=Phase.START,
+        kind=Kind.ANOMALY,
+        title="test alert",
+        severity=Severity.INFO,
+        direction=Direction.EXTERNAL,
+        time=now,
+        first_seen=now,
+        last_seen=now,
+        src_ip="192.0.2.1",  # for documentation (RFC 5737), so that no response blocks a real host
+        dest_ip="192.0.2.2",
+        proto="TCP",
+        dest_port=None,
+        community_id="",
+        detectors=(),
+        score=0.0,
+        evidence=("sent by nad-agent --test-alert; nothing was detected",),
+        filter="host 192.0.2.1 and host 192.0.2.2",
+        traffic=Traffic(),
+    )

@@ -1,0 +1,212 @@
+"""The live sensor: frames in, alerts out, and the chores in between."""
+
+import logging
+import signal
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from nad_agent import __version__
+from nad_agent.capture import devices
+from nad_agent.capture.live import HOLD, LiveCapture, now
+from nad_agent.capture.ring import RingSettings
+from nad_agent.config import Config
+from nad_agent.errors import NadError, UsageError
+from nad_agent.incidents.policy import Network
+from nad_agent.outputs.alerts import AlertOutputs
+from nad_agent.outputs.notice import Notice, Status
+from nad_agent.outputs.summary_json import write_summary
+from nad_agent.sensor import OwnTraffic, Sensor, SensorSettings
+from nad_agent.service import state
+from nad_agent.service.baselines import BaselineKeeper
+from nad_agent.service.checks import check_files_and_filter
+from nad_agent.service.flow_log import FlowLog
+from nad_agent.service.health import Health
+from nad_agent.service.notify import Notifier
+from nad_agent.service.statistics import Statistics
+
+if TYPE_CHECKING:
+    from nad_agent.service.metrics import MetricsEndpoint
+
+POLL_SECONDS = 0.25
+CHORE_SECONDS = 1.0
+DRAIN_SECONDS = 2.0
+
+log = logging.getLogger(__name__)
+
+
+def serve(config: Config, load_config: Callable[[], Config]) -> None:
+    """Runs until SIGTERM or SIGINT. SIGHUP calls `load_config`."""
+    signals: set[int] = set()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda received, _: signals.add(received))
+    _check(config)
+    with ExitStack() as resources:
+        service = Service(config, resources)
+        while not signals - {signal.SIGHUP}:
+            if signal.SIGHUP in signals:
+                signals.remove(signal.SIGHUP)
+                service.reload(load_config)
+            service.step()
+        service.stop()
+
+
+def _check(config: Config) -> None:
+    if not config.interfaces:
+        raise UsageError("interfaces: name at least one")
+    if config.report:
+        raise UsageError("report: only a replay writes a report; remove it, or use --pcap")
+    check_files_and_filter(config)
+
+
+class Service:
+    def __init__(self, config: Config, resources: ExitStack) -> None:
+        self._config = config
+        self._notifier = Notifier()
+        self._capture = LiveCapture()
+        resources.enter_context(state.claim(config.state_dir))
+        self._outputs = resources.enter_context(AlertOutputs(config, live=True))
+        self._flows = resources.enter_context(closing(FlowLog(config)))
+        self._networks: dict[str, set[Network]] = {}
+        self._sniffed: set[Network] = set()
+        self._routes: OwnTraffic = ()
+        self._sensor = Sensor(self._sensor_settings(config), self._outputs.send, self._flows.write)
+        self._baselines = BaselineKeeper(config.state_dir, self._sensor)
+        self._metrics: MetricsEndpoint | None = None
+        self._health = Health(time.monotonic())
+        self._configure_capture_and_metrics()
+        self._tell(Status.STARTED, f"version {__version__} watches {', '.join(config.interfaces)}")
+        self._do_chores()
+        self._notifier.send("READY=1")
+
+    def step(self) -> None:
+        self._read(POLL_SECONDS)
+        self._notifier.feed_watchdog()
+        if time.monotonic() >= self._next_chores:
+            self._do_chores()
+
+    def reload(self, load_config: Callable[[], Config]) -> None:
+        self._notifier.send("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        try:
+            config = self._without_restart(load_config())
+            _check(config)
+            self._sensor.reconfigure(self._sensor_settings(config))
+            self._outputs.configure(config)
+        except NadError as error:
+            log.error("reload failed, so the old settings stay: %s", error)
+        else:
+            self._config = config
+            self._drain()
+            self._configure_capture_and_metrics()
+            log.info("reloaded the configuration and models")
+        self._flows.configure(self._config)
+        self._do_chores()
+        self._notifier.send("READY=1")
+
+    def stop(self) -> None:
+        self._notifier.send("STOPPING=1")
+        self._drain()
+        if frames := self._capture.close():
+            self._sensor.feed(frames)
+        self._sensor.finish()
+        self._baselines.save()
+        statistics = self._statistics()
+        self._tell(Status.STOPPED, statistics.line(), statistics)
+        if self._config.summary:
+            try:
+                write_summary(self._config.summary, statistics.summary)
+            except NadError as error:
+                log.warning("%s", error)
+
+    def _drain(self) -> None:
+        """Reads what was captured until now, before a ring may be closed."""
+        until, deadline = now(), time.monotonic() + DRAIN_SECONDS
+        while (self._read(HOLD / 4e6) or 0) < until and time.monotonic() < deadline:
+            pass
+
+    def _read(self, timeout: float) -> int | None:
+        frames, complete_until = self._capture.read(timeout)
+        if self._own_traffic() != self._routes:
+            self._configure_site()
+        if frames:
+            self._sensor.feed(frames)
+        elif complete_until:
+            self._sensor.tick(complete_until)
+        return complete_until
+
+    def _do_chores(self) -> None:
+        moment = time.monotonic()
+        self._next_chores = moment + CHORE_SECONDS
+        self._capture.check()
+        self._follow_addresses()
+        self._baselines.save_if_due(moment)
+        statistics = self._statistics()
+        for status, words in self._health.check(statistics, moment, self._config.heartbeat_seconds):
+            self._tell(status, words, statistics if status is Status.HEARTBEAT else None)
+        if self._metrics:
+            self._metrics.publish(statistics)
+
+    def _follow_addresses(self) -> None:
+        """Home networks change with the machine's addresses, as after a new IPv6 prefix."""
+        for name in self._config.interfaces:  # while away, an interface keeps its last networks
+            self._networks[name] = devices.prefixes(name) or self._networks.get(name, set())
+        found = {network for name in self._config.interfaces for network in self._networks[name]}
+        if found != self._sniffed:
+            self._sniffed = found
+            self._configure_site()
+
+    def _own_traffic(self) -> OwnTraffic:
+        return tuple(route for sender in self._outputs.senders for route in sender.routes)
+
+    def _configure_site(self) -> None:
+        self._routes = self._own_traffic()
+        self._sensor.configure_site(self._config.policy(tuple(self._sniffed)), self._routes)
+
+    def _sensor_settings(self, config: Config) -> SensorSettings:
+        policy = config.policy(tuple(self._sniffed))
+        return SensorSettings(
+            config.detectors, config.models, policy, config.max_flows, self._routes
+        )
+
+    def _without_restart(self, config: Config) -> Config:
+        fixed = {key: getattr(self._config, key) for key in ("max_flows", "state_dir")}
+        for key, value in fixed.items():
+            if getattr(config, key) != value:
+                log.warning("%s: the new value takes a restart", key)
+        return replace(config, **fixed)
+
+    def _configure_capture_and_metrics(self) -> None:
+        config = self._config
+        settings = RingSettings(config.filter, config.promiscuous, config.buffer_mb)
+        self._capture.configure(config.interfaces, settings)
+        if self._metrics and self._metrics.address != config.metrics:
+            self._metrics.close()
+            self._metrics = None
+        if config.metrics and not self._metrics:
+            from nad_agent.service.metrics import MetricsEndpoint
+
+            self._metrics = MetricsEndpoint(config.metrics)
+
+    def _statistics(self) -> Statistics:
+        summary = self._sensor.summary()
+        summary.kernel_drops = self._capture.drops()
+        senders = {str(sender.url): sender for sender in self._outputs.senders}
+        return Statistics(
+            summary,
+            {interface.name: interface.problem for interface in self._capture.interfaces},
+            {url: sender.depth for url, sender in senders.items()},
+            {url: sender.is_failing for url, sender in senders.items()},
+            {url: sender.lost for url, sender in senders.items()}
+            | self._outputs.lost
+            | {"flows": self._flows.lost},
+        )
+
+    def _tell(self, status: Status, words: str, statistics: Statistics | None = None) -> None:
+        notice = Notice(now(), status, words, statistics.counts() if statistics else {})
+        line = words if notice.blind else f"{status}: {words}"
+        log.log(logging.WARNING if notice.blind else logging.INFO, "%s", line)
+        self._notifier.send(f"STATUS={words}")
+        self._outputs.announce(notice)
