@@ -31,6 +31,9 @@ class BinnedBoosting(HistGradientBoostingClassifier):  # type: ignore[misc]
     def predict_proba(self, X: NDArray[np.float32]) -> NDArray[np.float64]:
         return np.asarray(super().predict_proba(self._bins(X)))
 
+    def predict(self, X: NDArray[np.float32]) -> NDArray[np.intp]:
+        return np.asarray(super().predict(self._bins(X)))
+
     def _bins(self, x: NDArray[np.float32]) -> NDArray[np.uint8]:
         columns = zip(self.edges_, x.T, strict=True)
         return np.column_stack([edges.searchsorted(one).astype(np.uint8) for edges, one in columns])

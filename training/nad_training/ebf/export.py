@@ -15,10 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from nad_training.ebf.boosting import BinnedBoosting
 from nad_training.ebf.estimator import ExtraBoostingForest
+from nad_training.ebf.projection import Projection
 from nad_training.onnx_graph import ML_DOMAIN, Graph
-
-Projection = tuple[NDArray[np.float64], NDArray[np.float64]]
-"""A matrix and an offset that rows pass through before the trees, such as scaling and PCA."""
 
 
 class _Tree(NamedTuple):
@@ -40,11 +38,12 @@ def to_onnx(
 ) -> bytes:
     """A graph from float32 `features` to `probabilities`, in the order of `model.classes_`.
 
-    `fill` gives each column a value for its NaN and infinite cells.
+    `fill` gives each column a value for its NaN and infinite cells. Rows then pass through
+    `projection`, if the model was trained on one.
     """
     check_is_fitted(model)
     classes = len(model.classes_)
-    graph = Graph("ebf", model.n_features_in_ if projection is None else len(projection[0]))
+    graph = Graph("ebf", model.n_features_in_ if projection is None else len(projection.matrix))
     rows = graph.filled_input(fill)
     if projection is not None:
         # In double precision, as in training, or rounding would send rows down other branches.

@@ -1,0 +1,51 @@
+"""`nad-train reproduce`"""
+
+import argparse
+from pathlib import Path
+
+from nad_training.commands import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    papers = parser.add_subparsers(title="papers", dest="paper", required=True)
+    ebf = papers.add_parser("ebf", help="EBF and eight baselines on UNSW-NB15 and IoTID20")
+    mmd_ae = papers.add_parser(
+        "mmd-ae", help="MMD-AE and its baselines on pairs of N-BaIoT devices"
+    )
+    wigner = papers.add_parser("wigner", help="Wigner-SVD on NSL-KDD and UNSW-NB15")
+    for paper, folders in {
+        ebf: "unsw-nb15/ and iotid20/",
+        mmd_ae: "n-baiot/, with a table for each device",
+        wigner: "nsl-kdd/ and unsw-nb15/",
+    }.items():
+        paper.add_argument(
+            "--data", type=Path, required=True, metavar="DIR", help=f"folder that holds {folders}"
+        )
+        options.add_run_options(paper)
+    options.add_jobs_option(ebf)
+    options.add_number(ebf, "--folds", 10, "folds of the cross-validation", least=2)
+    options.add_number(ebf, "--trees", 30, "trees in a forest, and half the boosting rounds")
+    options.add_number(ebf, "--cv-rows", 10_000, "most rows of a data set to cross-validate", 100)
+    options.add_jobs_option(mmd_ae)
+    options.add_steps_option(mmd_ae)
+
+
+def run(args: argparse.Namespace) -> None:
+    from nad_training.results import Results
+
+    results = Results(args.out, args.seed)
+    if args.paper == "ebf":
+        from nad_training.reproduce import ebf
+
+        plan = ebf.Plan(args.folds, args.trees, args.cv_rows, args.seed, args.jobs)
+        ebf.reproduce(args.data, results, plan)
+    elif args.paper == "mmd-ae":
+        from nad_training.reproduce import mmd_ae
+        from nad_training.transfer.training import Settings
+
+        mmd_ae.reproduce(args.data, results, Settings(steps=args.steps, seed=args.seed), args.jobs)
+    else:
+        from nad_training.reproduce import wigner
+
+        wigner.reproduce(args.data, results, args.seed)
+    results.write()
