@@ -1,9 +1,12 @@
+import struct
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
+from nad_agent import cli as agent
+from nad_agent.detect.features import FEATURES
 from nad_training.cli import main
 from nad_training.commands import ebf
 from nad_training.tables.dataset import held_out_fifth
@@ -129,3 +132,32 @@ def test_an_all_benign_target_has_accuracy_but_no_auc(tmp_path):
 def test_transfer_names_what_is_wrong(tmp_path, capsys, target, options, cause):
     assert main([*transfer(tmp_path, target, *options), "--out", str(tmp_path)]) != 0
     assert cause in capsys.readouterr().err
+
+
+def train_model(detector, table, out):
+    command = {
+        "ebf": ("ebf", table, *SMALL),
+        "ae2": ("transfer", "--source", table, "--target", table, "--label", "label", "--steps", 5),
+    }
+    nad_train(*command[detector], out=out)
+
+
+def run_agent(detector, models):
+    capture = models / "no-packets.pcap"
+    capture.write_bytes(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1))
+    return agent.main(["--pcap", str(capture), "--models", str(models), "--detectors", detector])
+
+
+@pytest.mark.parametrize("detector", ["ebf", "ae2"])
+def test_the_agent_names_the_columns_that_it_does_not_compute(tmp_path, capsys, detector):
+    train_model(detector, save(flows(), tmp_path / "t.csv"), tmp_path)
+    assert run_agent(detector, tmp_path) == 2
+    assert "does not compute: 'Duration', 'Bytes/s'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("detector", ["ebf", "ae2"])
+def test_the_agent_runs_a_model_of_its_own_features(tmp_path, detector):
+    frame = flows().drop(columns="Proto").set_axis([*FEATURES[-2:], "label"], axis=1)
+    frame = frame.replace({"Benign": "benign", "Web Attack - XSS": "scan"})
+    train_model(detector, save(frame, tmp_path / "t.csv"), tmp_path)
+    assert run_agent(detector, tmp_path) == 0

@@ -20,6 +20,11 @@ def overall_scores(truth: NDArray[Any], predicted: NDArray[Any]) -> dict[str, fl
     return {"accuracy": accuracy, "precision": precision, "recall": recall, "f1": f1}
 
 
+def known_row_numbers(probabilities: NDArray[np.floating[Any]]) -> NDArray[np.intp]:
+    """Rows for a manifest's known answers: the surest of each class, and the least sure of all."""
+    return np.union1d(probabilities.argmax(axis=0), probabilities.max(axis=1).argmin())
+
+
 def report_scores(
     results: Results,
     rows: str,

@@ -3,11 +3,13 @@
 import numpy as np
 
 from nad_agent.errors import UsageError
+from nad_agent.kinds import Detector
 from nad_training.ebf.estimator import ExtraBoostingForest
 from nad_training.ebf.export import to_onnx
 from nad_training.ebf.projection import Projection
+from nad_training.model_folder import Trained, write_models
 from nad_training.results import Results
-from nad_training.scores import report_scores
+from nad_training.scores import known_row_numbers, report_scores
 from nad_training.tables.dataset import Dataset, held_out_fifth
 from nad_training.tables.encoding import Encoder
 
@@ -27,7 +29,11 @@ def train_on_dataset(
         inputs = projection.apply(rows)
 
     model.fit(inputs[~held_out], dataset.labels[~held_out])
-    (results.folder / "ebf.onnx").write_bytes(to_onnx(model, encoder.fill, projection))
+    probabilities = model.predict_proba(inputs[held_out])
+    classes, known = model.classes_.tolist(), known_row_numbers(probabilities)
+    trained = Trained(to_onnx(model, encoder.fill, projection), probabilities[known])
+    known_rows = rows[held_out][known]
+    write_models(results.folder, {Detector.EBF: trained}, encoder.names, classes, known_rows)
 
     seen = {row.tobytes() for row in rows[~held_out]}
     repeated = float(np.mean([row.tobytes() in seen for row in rows[held_out]]))
@@ -35,12 +41,11 @@ def train_on_dataset(
         "rows": len(rows),
         "held_out_rows": int(held_out.sum()),
         "held_out_repeats": repeated,
-        "classes": model.classes_.tolist(),
+        "classes": classes,
         "features": encoder.names,
         "left_out": dataset.left_out,
         "pca": components,
     }
-    probabilities = model.predict_proba(inputs[held_out])
     truth = dataset.labels[held_out]
     report_scores(results, "the held-out fifth", truth, model.classes_, probabilities)
     if repeated:

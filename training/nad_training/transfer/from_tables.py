@@ -7,8 +7,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nad_agent.errors import NadError, UsageError
+from nad_agent.kinds import Detector
+from nad_training.model_folder import Trained, write_models
 from nad_training.results import Results
-from nad_training.scores import report_scores
+from nad_training.scores import known_row_numbers, report_scores
 from nad_training.tables.columns import Choice
 from nad_training.tables.dataset import (
     FEWEST_ROWS,
@@ -69,9 +71,11 @@ def train_on_domains(domains: Domains, settings: Settings, results: Results) -> 
     held_out = held_out_fifth(np.zeros(len(target)), settings.seed)  # blind to the labels
 
     model = train(labelled, target[~held_out], settings)
-    (results.folder / "ae2.onnx").write_bytes(to_onnx(model, encoder.fill))
-
     probabilities = model.predict_proba(target[held_out])
+    known = known_row_numbers(probabilities)
+    models = {Detector.AE2: Trained(to_onnx(model, encoder.fill), probabilities[known])}
+    write_models(results.folder, models, encoder.names, classes.tolist(), target[held_out][known])
+
     shares = np.bincount(probabilities.argmax(axis=1), minlength=len(classes)) / held_out.sum()
     predicted = dict(zip(classes.tolist(), shares.tolist(), strict=True))
     results.metrics |= {
