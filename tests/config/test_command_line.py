@@ -45,6 +45,7 @@ def test_flags_override_the_file(replays, tmp_path):
         ("-r a --flows out --summary ./out", "summary: out would overwrite the flows file"),
         ("-r a --flows out --eve dangling", "would overwrite the flows file"),
         ("-r a -c c.yaml --flows c.yaml", "would overwrite the configuration"),
+        ("-r a --flows -", "write /dev/stdout"),
         ("-r a --state-dir in.pcap", "state_dir: cannot use in.pcap"),
         ("--test-alert", "needs an output"),
         ("--check-config --filter prot", "man pcap-filter"),

@@ -111,6 +111,7 @@ def test_spellings_of_a_mac_address(read, mac):
         ("syslog: {message: cef}", "add the key url"),
         ("syslog: {url: 'tcp://a', ca_file: x}", "use a tls:// URL"),
         ("syslog: udp://a?mesage=cef", "did you mean 'message'?"),
+        ("syslog: tls://a?server_name=.b", "server_name: '.b' is not a host name"),
         ("metrics: yes", "metrics: 'yes' is not a port"),
         ("allow:\n\t- kinds: scan", "line 2: not valid YAML: found a tab; use spaces"),
         ("eve: a\n---\neve: b", "expected a single document"),

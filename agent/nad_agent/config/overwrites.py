@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nad_agent.config.schema import Config
 from nad_agent.errors import UsageError
+from nad_agent.resources import MODELS
 
 _OUTPUTS = ("flows", "summary", "report", "eve")
 # The first bytes of pcap (both byte orders and time units) and pcapng.
@@ -19,7 +20,8 @@ def refuse_overwrites(config: Config, captures: Sequence[str], config_file: Path
     if not outputs:
         return
     taken = {_identity(file): role for file, role in _inputs(config, captures, config_file)}
-    taken[_identity(1)] = "the standard output"
+    if config.detectors:
+        taken[_identity(1)] = "the alerts on standard output"
     for key, path in outputs:
         identity = _identity(path)
         if identity is None:
@@ -43,9 +45,8 @@ def _inputs(
             None, (destination.ca_file, destination.cert_file, destination.key_file)
         ):
             yield path, "a TLS file"
-    if config.models:
-        for path in config.models.glob("*"):
-            yield path, "a file of the models"
+    for path in (config.models or MODELS).glob("*"):
+        yield path, "a file of the models"
 
 
 def _identity(file: Path | int) -> object:

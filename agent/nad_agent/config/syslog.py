@@ -1,5 +1,7 @@
 """The settings of one syslog destination."""
 
+import re
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
@@ -51,6 +53,13 @@ class Endpoint(NamedTuple):
         return f"{self.transport}://{host}:{self.port}"
 
 
+def _host_name(text: str) -> str:
+    with suppress(UnicodeError):
+        if re.fullmatch(r"[\w.:%-]+", name := text.encode("idna").decode()):
+            return name
+    raise ValueError(f"{text!r} is not a host name; write it like siem.example.org")
+
+
 def _endpoint(url: str) -> Endpoint:
     try:
         parts = urlsplit(url)
@@ -61,7 +70,7 @@ def _endpoint(url: str) -> Endpoint:
             if parts.path and not parts.netloc:
                 return Endpoint(transport, unquote(parts.path))
         elif parts.hostname and parts.port != 0 and parts.path in ("", "/"):
-            host = parts.hostname.encode("idna").decode()
+            host = _host_name(parts.hostname)
             return Endpoint(transport, host, parts.port or _DEFAULT_PORTS[transport])
     except ValueError:
         pass
@@ -89,7 +98,7 @@ class Destination(msgspec.Struct, frozen=True, kw_only=True):
     enterprise_number: Annotated[int, range(1, 2**32)] | None = None
     spool_mb: Annotated[int, range(1, 65)] = 4
     verify: bool = True
-    server_name: str | None = None
+    server_name: Annotated[str, _host_name] | None = None
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None

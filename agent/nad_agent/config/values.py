@@ -28,6 +28,8 @@ def without_none(hint: Any) -> Any:  # noqa: ANN401
 
 def parse(text: str, hint: Any) -> Any:  # noqa: ANN401
     """The value of a field. In `Annotated[X, rule]` the rule is a parser or a range."""
+    if "\0" in text:
+        raise ValueError("remove the NUL character")
     hint = without_none(hint)
     if get_origin(hint) is Annotated:
         rule = get_args(hint)[1]
@@ -36,9 +38,9 @@ def parse(text: str, hint: Any) -> Any:  # noqa: ANN401
         if text.lower() not in _BOOLEANS:
             raise ValueError(f"{text!r} is neither true nor false")
         return _BOOLEANS[text.lower()]
-    if "\0" in text:
-        raise ValueError("remove the NUL character")
     if hint is Path:
+        if text == "-":
+            raise ValueError("'-' is not a file name; for standard output, write /dev/stdout")
         return Path(text)
     if issubclass(hint, Enum):
         try:
