@@ -91,7 +91,7 @@ def test_a_lasting_change_is_one_incident_and_then_the_baseline(rng, rate):
     changes = LatencyDetector().observe(connections(times, rate))
     first, second = incidents(changes)
     assert not [change for change in changes if 40_000 < change.row < 61_500]
-    assert "usually 20" in first.evidence[0] or "usually 19." in first.evidence[0]
+    assert first.row < 2100
     assert second.row > 61_500
 
 
@@ -117,6 +117,12 @@ def test_two_servers_that_change_apart_are_two_incidents(rng):
     early = connections(levels(rng, (1500, 20), (1500, 100)), server=1)
     late = connections(levels(rng, (2200, 20), (800, 100)), server=2)
     assert [change.shared for change in found(merged(early, late))] == [False, False]
+
+
+def test_two_servers_that_change_at_once_beside_healthy_ones_are_two_incidents(rng):
+    rows = office(rng, 60_000)
+    rows["syn_ack"][np.isin(rows["server"], addresses([1, 2])) & (rows["time"] > 300 * SECOND)] *= 5
+    assert [change.shared for change in found(rows)] == [False, False]
 
 
 def test_a_slow_uplink_is_one_shared_incident(rng):

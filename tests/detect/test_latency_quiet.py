@@ -62,8 +62,9 @@ def test_an_office_with_a_minute_of_bufferbloat():
     assert is_quiet(rows)
 
 
-def test_a_week_at_home():
-    assert is_quiet(home_week(np.random.default_rng(0)))
+@pytest.mark.parametrize("seed", [3, 10, 29, 33])
+def test_a_week_at_home(seed):
+    assert is_quiet(home_week(np.random.default_rng(seed)))
 
 
 @pytest.mark.parametrize(

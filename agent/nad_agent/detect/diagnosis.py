@@ -43,7 +43,7 @@ def diagnose(baseline: Baseline, windows: Rows, measures: list[Measures]) -> Dia
     found: list[tuple[float, str]] = []  # each with its multiple of the limit
 
     strayed = all(baseline.symptoms(window) & ~Symptom.PERIODIC for window in measures)
-    if strayed and (residuals is None or _regulars_strayed(usual, residuals)):
+    if strayed and (residuals is None or _regulars_strayed(usual, now, residuals)):
         if now.median > baseline.slow_limit:
             said = f"median handshake {_ms(now.median)}, usually {_ms(usual.median)}"
             found.append((now.median / baseline.slow_limit, said))
@@ -112,14 +112,17 @@ def _residuals(baseline: Baseline, windows: Rows) -> Floats | None:
     return residuals if np.count_nonzero(~np.isnan(residuals)) >= LEAST_REGULAR_ROWS else None
 
 
-def _regulars_strayed(usual: Measures, residuals: Floats) -> bool:
-    return bool(np.nanpercentile(abs(residuals), 85) > 0.75 * (usual.high - usual.low))
+def _regulars_strayed(usual: Measures, now: Measures, residuals: Floats) -> bool:
+    """False when the slow connections are all those of clients that are new, or always slow."""
+    least = max(0.75 * (usual.high - usual.low), (now.high - usual.high) / 3)
+    return bool(np.nanpercentile(abs(residuals), 85) > least)
 
 
 def _regulars_swing(peak: int, swings: Floats, residuals: Floats) -> bool:
     """False when the period comes from near and far clients that take turns."""
     known = ~np.isnan(residuals)
-    own = np.where(known, residuals - np.nanmedian(residuals), 0)
+    reach = abs(swings).max()  # one outlier must not pass for a swing
+    own = np.where(known, residuals - np.nanmedian(residuals), 0).clip(-reach, reach)
     wave = np.exp(-2j * np.pi * peak / SPECTRUM_LENGTH * np.arange(WINDOW))
     return bool(np.median(abs(own @ wave)) > known.mean() * np.median(abs(swings @ wave)) / 2)
 

@@ -14,6 +14,7 @@ SAME_ONSET = 60 * SECOND
 REPORT_INTERVAL = 60 * SECOND
 LEAST_SHARED_TIME = 120 * SECOND  # a speed test or an upload fills the uplink's queue for less
 LEAST_EARLIER_SAMPLES = 3
+LEAST_FIRM_SAMPLES = 16
 MAX_EPISODES = 64
 
 
@@ -22,7 +23,8 @@ class Company(NamedTuple):
 
     heard: int
     changed: int
-    straying: int  # of those changed, the ones that a whole window shows to be
+    firm: int  # of those changed, the ones with too many connections for chance
+    straying: int  # of those, the ones that a whole window shows to have changed
 
     @property
     def is_crowd(self) -> bool:
@@ -31,7 +33,7 @@ class Company(NamedTuple):
     @property
     def allows_common_cause(self) -> bool:
         """Enough to tie two changes that began together. True when nobody else was heard."""
-        return 3 * self.changed >= self.heard or (self.changed >= 2 and self.straying > 0)
+        return 3 * self.changed >= self.heard or (self.firm >= 2 and self.straying > 0)
 
 
 def find_company(
@@ -51,8 +53,9 @@ def find_company(
     during = filled & (table.rings["time"][others] >= start)
 
     # Each is compared with its baseline, and with the upper quartile of its earlier times.
-    earlier = (filled & ~during).sum(axis=1)
-    ordered = np.sort(np.where(filled & ~during, times, np.inf))
+    before = filled & (table.rings["time"][others] < run.since)
+    earlier = before.sum(axis=1)
+    ordered = np.sort(np.where(before, times, np.inf))
     usual = ordered[np.arange(len(others)), 3 * earlier // 4]
     usual[earlier < LEAST_EARLIER_SAMPLES] = np.nan
     straying = np.zeros(len(others), bool)
@@ -67,7 +70,8 @@ def find_company(
     else:
         late = during & (times > usual[:, None] + max(LEAST_SLOWDOWN, delay / 4))
         heard, changed = ~np.isnan(usual), straying | (3 * late.sum(axis=1) >= during.sum(axis=1))
-    return Company(int((heard | changed).sum()), int(changed.sum()), int(straying.sum()))
+    firm = straying | (changed & (during.sum(axis=1) >= LEAST_FIRM_SAMPLES))
+    return Company(*(int(servers.sum()) for servers in (heard | changed, changed, firm, straying)))
 
 
 @dataclass(slots=True, eq=False)
