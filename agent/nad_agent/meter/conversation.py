@@ -27,6 +27,13 @@ def starts_anew(flow: FlowRef, packet: PacketRef, is_backward: cython.bint) -> c
     return end.sent != 0 or not peer.sent & known.SENT_SYN
 
 
+def brings_new_data(end: EndRef, packet: PacketRef) -> cython.bint:
+    """Whether a TCP segment starts at or past all that its sender was seen to send."""
+    if packet.payload == 0 or packet.part == LATER_FRAGMENT or not end.sent & known.SENT_SEQUENCE:
+        return False
+    return _ahead(packet.sequence, end.next_sequence) >= 0
+
+
 def follow(flow: FlowRef, packet: PacketRef, is_backward: cython.bint) -> cython.void:
     end: EndRef = _end(flow, is_backward)
     peer: EndRef = _end(flow, not is_backward)
@@ -107,7 +114,7 @@ def _is_resent(flow: FlowRef, end: EndRef, packet: PacketRef) -> cython.bint:
 @cython.inline
 @cython.exceptval(check=False)
 def _resend_time(flow: FlowRef) -> i64:
-    if flow.row.syn_ack_rtt == NONE or flow.row.ack_rtt == NONE:
+    if flow.row.syn_ack_rtt < 0 or flow.row.ack_rtt < 0:
         return LEAST_RESEND_TIME
     return flow.row.syn_ack_rtt + flow.row.ack_rtt
 

@@ -140,7 +140,7 @@ def _ipv6(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     packet.identification = 0
     cursor.end = min(cursor.end, end)
     at += 40
-    for _ in range(MAX_EXTENSION_HEADERS):
+    for _ in range(MAX_EXTENSION_HEADERS + 1):
         if packet.part == LATER_FRAGMENT or following not in (
             wire.HOP_BY_HOP,
             wire.ROUTING,

@@ -1,8 +1,8 @@
-"""Which flow a packet belongs to, and which way it goes."""
+"""Which flow a packet belongs to, and which way it goes, and how it is framed."""
 
 import cython
-from cython.cimports.nad_agent._c import u32, u64
-from cython.cimports.nad_agent.meter._flow import FlowRef
+from cython.cimports.nad_agent._c import Bytes, FrameRef, be16, be32, i64, u32, u64
+from cython.cimports.nad_agent.meter._flow import EndRef, FlowRef
 from cython.cimports.nad_agent.meter._packet import (
     LATER_FRAGMENT,
     EndpointsRef,
@@ -11,18 +11,20 @@ from cython.cimports.nad_agent.meter._packet import (
     make_key,
     same_address,
 )
-from cython.cimports.nad_agent.meter._wire import ACK, ICMP, ICMPV6, SYN
+from cython.cimports.nad_agent.meter._wire import ACK, FRAGMENT, ICMP, ICMPV6, SYN
 
 
 def flow_key(ends: EndpointsRef) -> Key:
     """The same for both directions."""
     one: u64 = ends.source_port
     other: u64 = ends.destination_port
-    if ends.headless:
-        one = other = 0xFFFF  # apart from real traffic of port 0
+    protocol: u64 = ends.protocol
+    if ends.headless:  # no other packet has both this protocol and ports
+        protocol = FRAGMENT
+        one = other = 0x100 | ends.protocol
     elif ends.protocol in (ICMP, ICMPV6):
         one = other = _request_type(ends) << 8 | ends.icmp_code
-    rest: u64 = cython.cast(u64, ends.vlans) << 40 | cython.cast(u64, ends.protocol) << 32
+    rest: u64 = cython.cast(u64, ends.vlans) << 40 | protocol << 32
     is_ascending: cython.bint = one <= other
     if ends.source.low != ends.destination.low:
         is_ascending = ends.source.low < ends.destination.low
@@ -44,9 +46,26 @@ def orient(flow: FlowRef, packet: PacketRef) -> cython.void:
 
 
 def goes_backward(flow: FlowRef, ends: EndpointsRef) -> cython.bint:
-    return ends.source_port != flow.ends.source_port or not same_address(
-        ends.source, flow.ends.source
-    )
+    if ends.source_port != flow.ends.source_port or not same_address(ends.source, flow.ends.source):
+        return True
+    # A host that pings itself has only the message type to tell its two ends apart.
+    return ends.icmp_type != flow.ends.icmp_type and same_address(ends.source, ends.destination)
+
+
+def locate(
+    flow: FlowRef, is_backward: cython.bint, data: Bytes, frame: FrameRef, packet: PacketRef
+) -> cython.int:
+    """Note how an end's packets are framed, for alerts to name the device and build a filter."""
+    end: EndRef = cython.address(flow.destination) if is_backward else cython.address(flow.source)
+    peer: EndRef = cython.address(flow.source) if is_backward else cython.address(flow.destination)
+    if packet.wrapped:
+        end.ip_at, end.transport_at = packet.ip_at, packet.transport_at
+    if packet.ethernet_at >= 0:
+        at: i64 = frame.offset + packet.ethernet_at
+        end.mac = cython.cast(u64, be16(data, at + 6)) << 32 | be32(data, at + 8)
+        if not peer.sent:
+            peer.mac = cython.cast(u64, be16(data, at)) << 32 | be32(data, at + 2)
+    return 0
 
 
 def is_icmp_error(packet: PacketRef) -> cython.bint:

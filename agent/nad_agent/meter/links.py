@@ -42,7 +42,7 @@ def open_link(data: Bytes, link: u32, cursor: CursorRef) -> cython.int:
 def find_ip(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     """Move to the next IP header, noting the Ethernet header and VLAN tags on the way."""
     outcome: cython.int
-    for _ in range(MAX_HEADERS):
+    for _ in range(MAX_HEADERS + 1):
         layer: u32 = cursor.layer
         if layer in (wire.ETHER_IPV4, wire.ETHER_IPV6, wire.ETHER_ANY_IP):
             return METERED

@@ -3,18 +3,7 @@
 from collections.abc import Callable
 
 import cython
-from cython.cimports.nad_agent._c import (
-    SECOND,
-    Bytes,
-    FrameIndex,
-    FrameRef,
-    be16,
-    be32,
-    i64,
-    memset,
-    u32,
-    u64,
-)
+from cython.cimports.nad_agent._c import SECOND, Bytes, FrameIndex, FrameRef, i64, memset, u32
 from cython.cimports.nad_agent.meter import _flow as known
 from cython.cimports.nad_agent.meter._flow import (
     NONE,
@@ -24,7 +13,6 @@ from cython.cimports.nad_agent.meter._flow import (
     Flow,
     FlowRef,
     Row,
-    SideRef,
 )
 from cython.cimports.nad_agent.meter._packet import (
     DUPLICATE,
@@ -38,11 +26,18 @@ from cython.cimports.nad_agent.meter._packet import (
     PacketRef,
 )
 from cython.cimports.nad_agent.meter._wire import ACK, SYN, TCP
+from cython.cimports.nad_agent.meter.clock import Clock
 from cython.cimports.nad_agent.meter.conversation import follow, starts_anew
 from cython.cimports.nad_agent.meter.decode import decode, decode_quote
 from cython.cimports.nad_agent.meter.dispatch import Dispatch
 from cython.cimports.nad_agent.meter.fragments import Fragments
-from cython.cimports.nad_agent.meter.keys import flow_key, goes_backward, is_icmp_error, orient
+from cython.cimports.nad_agent.meter.keys import (
+    flow_key,
+    goes_backward,
+    is_icmp_error,
+    locate,
+    orient,
+)
 from cython.cimports.nad_agent.meter.statistics import begin_row, count_packet
 from cython.cimports.nad_agent.meter.table import FlowTable
 from cython.cimports.nad_agent.meter.translation import Translations
@@ -62,9 +57,6 @@ SKIP_REASONS = (  # in the order of the outcomes in `_packet.pxd`, after METERED
     "duplicate",
 )
 
-# Time that falls further back than this, or leaps further on, means that a clock was set.
-LONGEST_REORDERING = cython.declare(i64, 10 * SECOND)
-LONGEST_SILENCE = cython.declare(i64, 2 * 86400 * cython.cast(i64, SECOND))
 FIRST_BURST = cython.declare(u32, 256)  # packets that earn a flow a review out of turn
 
 
@@ -79,14 +71,11 @@ class Meter:
 
     dispatch = cython.declare(Dispatch, visibility="readonly")
     table = cython.declare(FlowTable, visibility="readonly")
-    now = cython.declare(i64, visibility="readonly")
-    epoch = cython.declare(i64, visibility="readonly")
     packets = cython.declare(i64, visibility="readonly")
-    clock_steps = cython.declare(i64, visibility="readonly")
+    clock: Clock
     fragments: Fragments
     translations: Translations
     outcomes: Outcomes
-    has_time: cython.bint
     has_many_interfaces: cython.bint
 
     def __init__(
@@ -98,6 +87,19 @@ class Meter:
         self.dispatch = Dispatch(on_flows, on_observations)
         self.table = FlowTable(max_flows, self.dispatch)
         self.fragments, self.translations = Fragments(), Translations()
+        self.clock = Clock()
+
+    @property
+    def now(self) -> int:
+        return self.clock.now
+
+    @property
+    def epoch(self) -> int:
+        return self.clock.epoch
+
+    @property
+    def clock_steps(self) -> int:
+        return self.clock.steps
 
     @property
     def skipped(self) -> dict[str, int]:
@@ -122,43 +124,49 @@ class Meter:
 
     def tick(self, time: int) -> None:
         """Tell the meter the time on an idle link."""
-        if self.has_time:  # the first packet starts the clock, so live and replay agree
+        if self.clock.is_set:  # the first packet starts the clock, so live and replay agree
             self.advance(time)
 
     def hurry(self) -> None:
         """Take now the first snapshots that would otherwise wait for the next packet."""
-        self.table.review_newest(self.now)
+        self.table.review_newest(self.clock.now)
 
     def flush(self) -> None:
         self.dispatch.flush_flows()
-        self.dispatch.flush_observations(self.now)
+        self.dispatch.flush_observations(self.clock.now)
 
     def finish(self) -> None:
-        self.table.finish(self.now)
+        self.table.finish(self.clock.now)
         self.flush()
 
     @cython.cfunc
     @cython.inline
     def advance(self, packet_time: i64) -> i64:
-        time: i64 = packet_time - self.epoch
-        if not self.has_time or not -LONGEST_REORDERING <= time - self.now <= LONGEST_SILENCE:
-            if self.has_time:
-                self.clock_steps += 1
-                self.now += LONGEST_SILENCE if time > self.now else 0
-                self.table.advance(self.now)
-                self.flush()
-            self.has_time = True
-            self.epoch = packet_time - self.now
-            return self.now
-        if time > self.now:
-            self.now = time
+        if not self.clock.is_near(packet_time):
+            self.follow_jump(packet_time)
+        time: i64 = packet_time - self.clock.epoch
+        if time > self.clock.now:
+            self.clock.now = time
             if time >= self.table.next_tick:
                 self.table.advance(time)
         return time
 
     @cython.cfunc
+    def follow_jump(self, packet_time: i64) -> cython.int:
+        if not self.clock.is_set:
+            self.clock.is_set, self.clock.epoch = True, packet_time
+        elif self.clock.is_step(packet_time):
+            self.clock.now += self.clock.silence_before(packet_time)
+            self.table.advance(self.clock.now)
+            self.dispatch.flush_observations(self.clock.now)
+            self.clock.step(packet_time)
+        return 0
+
+    @cython.cfunc
     @cython.inline
     def meter_packet(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
+        if self.has_many_interfaces:
+            self.translations.note_link(frame)
         if packet.splits_tunnel:
             self.fragments.note_tunnel(packet)
         if packet.part == LATER_FRAGMENT:
@@ -191,9 +199,11 @@ class Meter:
         key: Key = flow_key(cython.address(packet.ends))
         slot: cython.int = self.table.index.find(cython.address(key))
         if slot == NONE:
-            slot = self.table.add(cython.address(key), self.now)
+            slot = self.table.add(cython.address(key), self.clock.now)
             self.begin_conversation(slot, packet)
-        elif self.has_many_interfaces and self.is_forwarded(slot, packet):
+        elif self.has_many_interfaces and self.translations.is_forwarded(
+            cython.address(self.table.flows[slot]), packet
+        ):
             return DUPLICATE
         else:
             self.renew_if_over(slot, packet)
@@ -203,7 +213,7 @@ class Meter:
             cython.address(flow.destination) if is_backward else cython.address(flow.source)
         )
         if not end.sent:
-            _locate(flow, is_backward, data, frame, packet)
+            locate(flow, is_backward, data, frame, packet)
         end.interface = packet.ends.interface
         count_packet(cython.address(flow.row), packet, is_backward)
         follow(flow, packet, is_backward)
@@ -214,34 +224,19 @@ class Meter:
         return DUPLICATE if flow.is_copy else METERED
 
     @cython.cfunc
-    @cython.exceptval(check=False)
-    def is_forwarded(self, slot: cython.int, packet: PacketRef) -> cython.bint:
-        """Whether another interface has just shown this direction of the flow."""
-        flow: FlowRef = cython.address(self.table.flows[slot])
-        is_backward: cython.bint = goes_backward(flow, cython.address(packet.ends))
-        side: SideRef = (
-            cython.address(flow.row.backward) if is_backward else cython.address(flow.row.forward)
-        )
-        interface: u32 = flow.destination.interface if is_backward else flow.source.interface
-        return (
-            interface != packet.ends.interface
-            and side.length.count != 0
-            and packet.time - side.last < SECOND
-        )
-
-    @cython.cfunc
     @cython.inline
     def renew_if_over(self, slot: cython.int, packet: PacketRef) -> cython.int:
         flow: FlowRef = cython.address(self.table.flows[slot])
         is_new: cython.bint = packet.flags & SYN != 0 and starts_anew(
             flow, packet, goes_backward(flow, cython.address(packet.ends))
         )
-        if self.table.has_row(slot):
-            if not is_new and packet.time - flow.row.first <= ROW_SECONDS * SECOND:
-                return 0
-            self.table.close_row(slot, self.now)
-        elif packet.flags & (SYN | ACK) == SYN:
-            is_new = True
+        has_row: cython.bint = self.table.has_row(slot)
+        is_over: cython.bint = not has_row or packet.time - flow.row.first > ROW_SECONDS * SECOND
+        if not (is_new or is_over):
+            return 0
+        if has_row:
+            self.table.close_row(slot, self.clock.now)
+        is_new |= packet.flags & (SYN | ACK) == SYN  # a retry this late is another attempt
         if is_new or not self.table.continues(slot, packet.time):
             # A SYN/ACK repeated after a reset answers the old connection; it attempts nothing.
             is_reply: cython.bint = is_new and packet.flags & ACK != 0 and not flow.began_backward
@@ -267,9 +262,9 @@ class Meter:
     @cython.exceptval(check=False)
     def begin_row(self, slot: cython.int, packet: PacketRef) -> cython.void:
         flow: FlowRef = cython.address(self.table.flows[slot])
-        begin_row(cython.address(flow.row), packet.time, packet.time + self.epoch)
+        begin_row(cython.address(flow.row), packet.time, packet.time + self.clock.epoch)
         flow.next_burst = FIRST_BURST
-        self.table.open_row(slot, self.now)
+        self.table.open_row(slot, self.clock.now)
 
     @cython.cfunc
     @cython.inline
@@ -277,8 +272,8 @@ class Meter:
         """What only the detectors need from a packet."""
         if flow.row.gap.count >= flow.next_burst:
             flow.next_burst *= 2
-            self.dispatch.review(flow, self.now)
-            self.dispatch.take_snapshots(self.now)
+            self.dispatch.review(flow, self.clock.now)
+            self.dispatch.take_snapshots(self.clock.now)
         if packet.ends.protocol == TCP or not is_icmp_error(packet):
             return 0
         quoted = cython.declare(Packet)
@@ -290,20 +285,3 @@ class Meter:
                 if not self.table.flows[slot].facts & known.ANSWERED:
                     self.table.flows[slot].facts |= known.REFUSED
         return 0
-
-
-@cython.cfunc
-def _locate(
-    flow: FlowRef, is_backward: cython.bint, data: Bytes, frame: FrameRef, packet: PacketRef
-) -> cython.int:
-    """Note how an end's packets are framed, for alerts to name the device and build a filter."""
-    end: EndRef = cython.address(flow.destination) if is_backward else cython.address(flow.source)
-    peer: EndRef = cython.address(flow.source) if is_backward else cython.address(flow.destination)
-    if packet.wrapped:
-        end.ip_at, end.transport_at = packet.ip_at, packet.transport_at
-    if packet.ethernet_at >= 0:
-        at: i64 = frame.offset + packet.ethernet_at
-        end.mac = cython.cast(u64, be16(data, at + 6)) << 32 | be32(data, at + 8)
-        if not peer.sent:
-            peer.mac = cython.cast(u64, be16(data, at)) << 32 | be32(data, at + 2)
-    return 0

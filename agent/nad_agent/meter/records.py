@@ -25,7 +25,9 @@ class Fact(IntFlag):
 
 def ratio(part: NDArray[np.number], whole: NDArray[np.number]) -> NDArray[np.float64]:
     """The quotient, or 0 where there is nothing to divide by."""
-    return np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)
+    quotient = np.zeros(len(part))
+    np.divide(part, whole, out=quotient, where=whole > 0)
+    return quotient
 
 
 def mean(stat: Records) -> NDArray[np.float64]:

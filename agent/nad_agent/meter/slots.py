@@ -79,10 +79,14 @@ class Index:
         return self.add(key)
 
     def remove(self, slot: cython.int) -> cython.void:
-        link: IntArray = self.buckets + self.nodes[slot].bucket  # type: ignore[operator]
-        while link[0] != slot:
-            link = cython.address(self.nodes[link[0]].following)  # type: ignore[assignment]
-        link[0] = self.nodes[slot].following
+        bucket: u32 = self.nodes[slot].bucket
+        before: cython.int = self.buckets[bucket]
+        if before == slot:
+            self.buckets[bucket] = self.nodes[slot].following
+        else:
+            while self.nodes[before].following != slot:
+                before = self.nodes[before].following
+            self.nodes[before].following = self.nodes[slot].following
         self.nodes[slot].following = self.free
         self.free = slot
         self.size -= 1

@@ -52,10 +52,13 @@ class FlowTable:
         if self.index.size == self.index.capacity:
             # Half-open flows keep a small share, or no handshake could finish in a full table.
             slot: cython.int = self.half_open.heads[0]
-            if self.half_open.sizes[0] <= self.index.capacity // 16:
+            if (
+                self.stages.sizes[_REMEMBERED]
+                or self.half_open.sizes[0] <= self.index.capacity // 16
+            ):
                 slot = self.oldest()
             if self.has_row(slot):
-                self.evicted += 1
+                self.evicted += not (self.flows[slot].is_copy or self.flows[slot].ends.headless)
                 self.close_row(slot, now)
             self.forget(slot)
         return self.index.add(key)

@@ -9,11 +9,12 @@ from cython.cimports.nad_agent._c import Matrix, WritableBytes, i64, u64
 from numpy.typing import NDArray
 
 _PRECISION = cython.declare(cython.double, 1e11)  # 12 significant digits
+_LARGEST = cython.declare(cython.double, 1e19)  # fits 64 bits
 _NUMBER_BYTES = 40  # a sign, 19 digits, a point, 18 decimals and a comma
 
 
 def csv_lines(columns: Sequence[NDArray[Any]]) -> bytes:
-    """Text must need no quoting. Numbers must be below 2**63, and NaN gives an empty cell."""
+    """Text must need no quoting. Numbers keep 12 significant digits; NaN is an empty cell."""
     texts: list[list[str] | None] = [_as_text(column) for column in columns]
     numeric = [column for column, text in zip(columns, texts, strict=True) if text is None]
     numbers: Matrix = np.ascontiguousarray(np.array(numeric, float).T)
@@ -23,7 +24,6 @@ def csv_lines(columns: Sequence[NDArray[Any]]) -> bytes:
     out: WritableBytes = buffer
     at: i64 = 0
     row: i64
-    character: cython.int
     for row in range(rows):
         number: i64 = 0
         for text in texts:
@@ -31,10 +31,7 @@ def csv_lines(columns: Sequence[NDArray[Any]]) -> bytes:
                 at = _write_number(out, at, numbers[row, number])
                 number += 1
             else:
-                cell: bytes = text[row].encode()
-                for character in cell:
-                    out[at] = character
-                    at += 1
+                at = _write_text(out, at, text[row].encode())
             out[at] = 0x2C  # comma
             at += 1
         out[at - 1] = 0x0A
@@ -49,6 +46,16 @@ def _as_text(column: NDArray[Any]) -> list[str] | None:
 
 @cython.cfunc
 @cython.inline
+def _write_text(out: WritableBytes, at: i64, text: bytes) -> i64:
+    character: cython.int
+    for character in text:
+        out[at] = character
+        at += 1
+    return at
+
+
+@cython.cfunc
+@cython.inline
 def _write_number(out: WritableBytes, at: i64, value: cython.double) -> i64:
     if value < 0:
         out[at] = 0x2D  # minus
@@ -56,6 +63,8 @@ def _write_number(out: WritableBytes, at: i64, value: cython.double) -> i64:
         value = -value
     elif not value >= 0:
         return at
+    if value >= _LARGEST:  # only damaged lengths come to this
+        return _write_text(out, at, format(value, ".12g").encode())
     whole: u64 = cython.cast(u64, value)
     if whole == value:
         return _write_digits(out, at, whole, _digits(whole))
