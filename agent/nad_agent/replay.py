@@ -4,7 +4,8 @@ import logging
 import signal
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from nad_agent.capture.files import CaptureSet, is_stream
 from nad_agent.config import Config
@@ -13,6 +14,7 @@ from nad_agent.incidents.alert import Alert
 from nad_agent.meter.records import SECOND, Records
 from nad_agent.outputs.alerts import AlertOutputs
 from nad_agent.outputs.progress import Progress
+from nad_agent.outputs.results import FlowFile, require_writable
 from nad_agent.outputs.summary_json import write_summary
 from nad_agent.outputs.verdict import closing_line, why_nothing_was_metered
 from nad_agent.sensor import Sensor, SensorSettings
@@ -20,6 +22,7 @@ from nad_agent.service.baselines import BaselineKeeper
 
 log = logging.getLogger(__name__)
 
+FLUSH_SECONDS = 0.1  # for which a busy pipe's results may wait, to be handled together
 IDLE_SECONDS = 1.5  # of silence on a live pipe, after which waiting flows are scored
 LIVE_SECONDS = 60  # a pipe is live if its packets are at most this old
 
@@ -38,11 +41,17 @@ class _Replay:
         self._paths, self._config = paths, config
         self._began = time.monotonic()
         self._faults: list[NadError] = []
-        self._is_interrupted = False
+        self._signal = 0  # the one that interrupted the run
         self._link_types: set[int] = set()
         self._latest_packet = 0
 
-        # What can be refused comes first, before any output is overwritten.
+        for path, content in (
+            (config.flows, "flows"),
+            (config.summary, "the summary"),
+            (config.report, "the report"),
+        ):
+            if path:
+                require_writable(path, content)
         self._filter = None
         if config.filter:
             from nad_agent.capture.bpf import FrameFilter
@@ -54,22 +63,15 @@ class _Replay:
         self._sensor = Sensor(settings, self._send, self._write_flows if config.flows else None)
         self._captures = CaptureSet(paths, self._on_idle)
         self._outputs = AlertOutputs(config, live=False)
-        self._csv = None
-        if config.flows:
-            from nad_agent.outputs.flow_csv import FlowCsv
-
-            self._csv = FlowCsv(config.flows)
+        self._flow_file = FlowFile(config.flows) if config.flows else None
         self._progress = Progress(paths)
 
     def run(self) -> int:
         baselines = BaselineKeeper(self._config.state_dir, self._sensor)
         with self._interruptible():
-            try:
+            with suppress(_StopError), self._noting_faults():
                 self._read()
-            except _StopError:
-                pass
-            finally:
-                self._progress.close()
+            self._progress.close()
             self._sensor.finish()
         baselines.save()
         self._close_outputs()
@@ -78,12 +80,12 @@ class _Replay:
         for fault in faults:
             log.error("%s", fault)
         summary = self._sensor.summary()
-        if self._is_interrupted:
+        if self._signal:
             names = ", ".join(file.name for file in self._captures.files if file.frames)
             log.error(
                 "interrupted after %s packets of %s", f"{summary.packets:,}", names or "input"
             )
-            return 128 + signal.SIGINT
+            return 128 + self._signal
         if faults:
             return max(fault.exit_status for fault in faults)
         if not summary.flows:
@@ -97,25 +99,27 @@ class _Replay:
 
     def _read(self) -> None:
         is_streaming = any(map(is_stream, self._paths))
+        flush_at = 0.0
         for batch in self._captures.batches():
             frames = self._filter.apply(batch) if self._filter else batch
             self._link_types.add(int(batch.index["link"][0]))
             self._latest_packet = int(batch.index["time"][-1])
-            self._sensor.feed(frames, flush=is_streaming)
+            self._sensor.feed(frames, flush=False)
+            if is_streaming and time.monotonic() >= flush_at:
+                self._sensor.flush()
+                flush_at = time.monotonic() + FLUSH_SECONDS
             self._progress.show(self._captures.bytes_read)
-            if is_streaming and self._csv:
-                with self._noting_faults():
-                    self._csv.flush()
             self._stop_if_asked()
 
     def _on_idle(self, seconds: float) -> None:
+        self._sensor.flush()
         self._stop_if_asked()
         # A stored capture that is piped in slowly must give the same events as its file.
         if seconds >= IDLE_SECONDS and time.time() - self._latest_packet / SECOND < LIVE_SECONDS:
             self._sensor.hurry()
 
     def _stop_if_asked(self) -> None:
-        if self._is_interrupted or self._faults:
+        if self._signal or self._faults:
             raise _StopError
 
     def _send(self, alert: Alert) -> None:
@@ -124,19 +128,25 @@ class _Replay:
             self._outputs.send(alert)
 
     def _write_flows(self, flows: Records) -> None:
-        if self._csv:
+        if self._flow_file:
             with self._noting_faults():
-                self._csv.write(flows)
+                self._flow_file.write(flows)
 
     def _close_outputs(self) -> None:
-        if self._csv:
+        if self._flow_file and self._may_write(self._config.flows):
             with self._noting_faults():
-                self._csv.close()
-        if self._config.summary:
+                self._flow_file.close()
+        if self._config.summary and self._may_write(self._config.summary):
             with self._noting_faults():
                 write_summary(self._config.summary, self._sensor.summary())
         with self._noting_faults():
             self._outputs.close()
+
+    def _may_write(self, path: Path | None) -> bool:
+        """A run that failed before its first packet leaves an earlier run's file as it is."""
+        has_failed = self._signal or self._faults or self._captures.faults
+        is_in_vain = has_failed and not self._sensor.summary().packets
+        return not (is_in_vain and path and path.is_file())
 
     @contextmanager
     def _noting_faults(self) -> Iterator[None]:
@@ -151,8 +161,9 @@ class _Replay:
     def _interruptible(self) -> Iterator[None]:
         """A signal stops the reading between batches, where the sensor's state is whole."""
 
-        def note(*_: object) -> None:
-            self._is_interrupted = True
+        def note(number: int, _: object) -> None:
+            self._signal = number
+            signal.signal(number, signal.SIG_DFL)  # a second one ends even a blocked write
 
         before = {each: signal.signal(each, note) for each in (signal.SIGINT, signal.SIGTERM)}
         try:

@@ -56,10 +56,11 @@ class CaptureFile:
         try:
             magic = stream.read(4)
         except EOFError:
-            raise NadError(f"{self.name}: it ends before its first header") from None
+            raise self._headless() from None
         walker, filled = self._walker(magic), len(magic)
         buffer[:filled] = magic
-        while count := self._read(stream, memoryview(buffer)[filled:]):
+        has_header = False
+        while count := self._read(stream, memoryview(buffer)[filled:], is_pipe=is_pipe):
             filled += count
             if filled < len(buffer) and not is_pipe:
                 continue  # a decompressor gives small pieces, and batches should be large
@@ -68,16 +69,29 @@ class CaptureFile:
             if len(rest) == len(buffer):  # the walker refuses records past its limit
                 buffer = bytearray(2 * len(buffer))
             buffer[: len(rest)] = rest
+            has_header |= walker.position > 0
             filled, walker.position = len(rest), 0
         yield from _records(walker, memoryview(buffer)[:filled], index)
         if self._fault:
             raise self._fault
-        self.is_cut |= walker.position < filled
+        if not (has_header or walker.position):
+            raise self._headless()
+        if walker.position < filled:
+            walker.check_tail(buffer[walker.position : filled])
+            self.is_cut = True
 
-    def _read(self, stream: io.BufferedIOBase, room: memoryview) -> int:
+    def _headless(self) -> NadError:
+        self.is_cut = False
+        return NadError(f"{self.name}: it ends inside its file header")
+
+    def _read(self, stream: io.BufferedIOBase, room: memoryview, *, is_pipe: bool) -> int:
         """A fault is held back until what was read before it has been walked."""
         try:
-            return stream.readinto1(room)
+            if not is_pipe:
+                return stream.readinto1(room)
+            piece = stream.read1(len(room))  # `readinto1` would wait for more than it holds
+            room[: len(piece)] = piece
+            return len(piece)
         except EOFError:
             self.is_cut = True
         except (OSError, zlib.error, lzma.LZMAError) as fault:

@@ -50,6 +50,9 @@ class Walker:
     def walk(self, data: Bytes, index: FrameIndex) -> None:
         raise NotImplementedError
 
+    def check_tail(self, tail: Bytes) -> None:
+        """Raises `DamagedError` if these last bytes of a file are not the start of a record."""
+
     @cython.cfunc
     @cython.final
     @cython.inline
@@ -115,6 +118,14 @@ class PcapWalker(Walker):
             frame.interface = 0
             self.position = at + self.header_bytes + captured
             self.count += 1
+
+    def check_tail(self, tail: Bytes) -> None:
+        # A damaged length may point past the end of the file, and must not pass for a cut.
+        if len(tail) >= 16 and (
+            self.word(tail, 8) > self.word(tail, 12)
+            or self.word(tail, 4) // self.fractions > SECOND
+        ):
+            raise DamagedError("a record's length or time is impossible")
 
 
 @cython.final

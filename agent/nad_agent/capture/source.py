@@ -1,12 +1,16 @@
 """Opens a capture file, a pipe or standard input as a stream of plain bytes."""
 
+import errno
 import io
 import os
 import select
 import stat
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 
 STANDARD_INPUT = "-"
 _PATIENCE_S = 0.25
@@ -17,7 +21,14 @@ class Source(io.RawIOBase):
     """The bytes as stored. While a pipe is silent, calls `on_idle` with the seconds waited."""
 
     def __init__(self, path: str, on_idle: Callable[[float], None]) -> None:
-        self._file = io.FileIO(0 if path == STANDARD_INPUT else path, closefd=path != "-")
+        if path == STANDARD_INPUT:
+            self._file = io.FileIO(0, closefd=False)
+        else:  # a named pipe with no writer would block here, deaf to Ctrl-C
+            self._file = io.FileIO(
+                path, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)
+            )
+        if self._file.isatty():
+            raise OSError(errno.EINVAL, "it is a terminal; pipe a capture in, or name a file")
         self._on_idle = on_idle
         self.is_pipe = not stat.S_ISREG(os.fstat(self._file.fileno()).st_mode)
         self.bytes_read = 0
@@ -25,7 +36,7 @@ class Source(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:  # noqa: ANN401
+    def readinto(self, buffer: "WriteableBuffer") -> int:
         waited = 0.0
         while self.is_pipe and not select.select([self._file], [], [], _PATIENCE_S)[0]:
             waited += _PATIENCE_S

@@ -1,7 +1,7 @@
 """Finished flows as CSV."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -20,24 +20,33 @@ def flow_lines(flows: Records) -> bytes:
 
 
 class FlowCsv:
+    """Rows reach the file at `flush` and `close`. On a full disk it ends with a whole row."""
+
     def __init__(self, path: Path, *, append: bool = False) -> None:
         self._path = path
         with self._reporting():
-            self._file = path.open("ab" if append else "wb")
-            if not append or path.stat().st_size == 0:
-                self._file.write(HEADER)
+            self._file = path.open("ab" if append else "wb", buffering=0)
+            self._unwritten = b"" if append and path.stat().st_size else HEADER
 
     def write(self, flows: Records) -> None:
-        with self._reporting():
-            self._file.write(flow_lines(flows))
+        self._unwritten += flow_lines(flows)
 
     def flush(self) -> None:
+        lines, self._unwritten = self._unwritten, b""
+        done = 0
         with self._reporting():
-            self._file.flush()
+            try:
+                while done < len(lines):
+                    done += self._file.write(lines[done:])
+            except OSError:
+                half_row = done - (lines.rfind(b"\n", 0, done) + 1)
+                with suppress(OSError):  # a pipe cannot take it back
+                    self._file.truncate(self._file.tell() - half_row)
+                raise
 
     def close(self) -> None:
-        with self._reporting():
-            self._file.close()
+        with self._reporting(), self._file:
+            self.flush()
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -12,4 +12,4 @@ def write_summary(path: Path, summary: Summary) -> None:
     try:
         path.write_text(json.dumps(asdict(summary), indent=2) + "\n", "utf-8")
     except OSError as error:
-        raise NadError(f"cannot write the summary {path}: {error.strerror}") from None
+        raise NadError(f"{path}: cannot write the summary: {error.strerror}") from None
