@@ -1,0 +1,116 @@
+"""Puts a packet in its row, and decides where rows and conversations begin."""
+
+import cython
+from cython.cimports.nad_agent._c import SECOND, Bytes, FrameRef, memset, u32
+from cython.cimports.nad_agent.meter import _flow as known
+from cython.cimports.nad_agent.meter._flow import NONE, ROW_SECONDS, EndRef, Flow, FlowRef, Row
+from cython.cimports.nad_agent.meter._packet import DUPLICATE, METERED, Key, Packet, PacketRef
+from cython.cimports.nad_agent.meter._wire import ACK, SYN, TCP
+from cython.cimports.nad_agent.meter.clock import Clock
+from cython.cimports.nad_agent.meter.conversation import follow, starts_anew
+from cython.cimports.nad_agent.meter.decode import decode_quote
+from cython.cimports.nad_agent.meter.keys import (
+    flow_key,
+    goes_backward,
+    is_icmp_error,
+    locate,
+    orient,
+)
+from cython.cimports.nad_agent.meter.statistics import begin_row, count_packet
+from cython.cimports.nad_agent.meter.table import FlowTable
+from cython.cimports.nad_agent.meter.translation import Translations
+
+FIRST_BURST = cython.declare(u32, 256)  # packets that earn a flow a review out of turn
+
+
+class Placer:
+    def __init__(self, table: FlowTable, clock: Clock) -> None:
+        self.table, self.dispatch, self.clock = table, table.dispatch, clock
+        self.translations = Translations()
+        self.has_many_interfaces = False
+
+    def place(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
+        """METERED, or DUPLICATE if another interface has shown the packet."""
+        if self.has_many_interfaces:
+            self.translations.note_link(frame)
+        key: Key = flow_key(cython.address(packet.ends))
+        slot: cython.int = self.table.index.find(cython.address(key))
+        if slot == NONE:
+            slot = self.table.add(cython.address(key), self.clock.now)
+            self.begin_conversation(slot, packet)
+        elif self.has_many_interfaces and self.translations.is_forwarded(
+            cython.address(self.table.flows[slot]), packet
+        ):
+            return DUPLICATE
+        else:
+            self.renew_if_over(slot, packet)
+        flow: FlowRef = cython.address(self.table.flows[slot])
+        is_backward: cython.bint = goes_backward(flow, cython.address(packet.ends))
+        end: EndRef = (
+            cython.address(flow.destination) if is_backward else cython.address(flow.source)
+        )
+        if not end.sent:
+            locate(flow, is_backward, data, frame, packet)
+        end.interface = packet.ends.interface
+        count_packet(cython.address(flow.row), packet, is_backward)
+        follow(flow, packet, is_backward)
+        if flow.facts & (known.ESTABLISHED if packet.ends.protocol == TCP else known.ANSWERED):
+            self.table.half_open.remove(slot)
+        if self.dispatch.wants_snapshots:
+            self.watch(flow, data, frame, packet)
+        return DUPLICATE if flow.is_copy else METERED
+
+    def renew_if_over(self, slot: cython.int, packet: PacketRef) -> cython.int:
+        flow: FlowRef = cython.address(self.table.flows[slot])
+        is_new: cython.bint = packet.flags & SYN != 0 and starts_anew(
+            flow, packet, goes_backward(flow, cython.address(packet.ends))
+        )
+        has_row: cython.bint = self.table.has_row(slot)
+        is_over: cython.bint = not has_row or packet.time - flow.row.first > ROW_SECONDS * SECOND
+        if not (is_new or is_over):
+            return 0
+        if has_row:
+            self.table.close_row(slot, self.clock.now)
+        is_new |= packet.flags & (SYN | ACK) == SYN  # a retry this late is another attempt
+        if is_new or not self.table.continues(slot, packet.time):
+            # A SYN/ACK repeated after a reset answers the old connection; it attempts nothing.
+            is_reply: cython.bint = is_new and packet.flags & ACK != 0 and not flow.began_backward
+            self.begin_conversation(slot, packet)
+            flow.is_reply = is_reply
+        else:
+            flow.credit.packets_out = flow.credit.packets_in = 0
+            flow.credit.bytes_out = flow.credit.bytes_in = 0
+            self.begin_row(slot, packet)
+        return 0
+
+    def begin_conversation(self, slot: cython.int, packet: PacketRef) -> cython.void:
+        flow: FlowRef = cython.address(self.table.flows[slot])
+        memset(flow, 0, cython.sizeof(Flow) - cython.sizeof(Row))
+        orient(flow, packet)
+        flow.began = flow.credit.time = packet.time
+        flow.is_copy = self.has_many_interfaces and self.translations.is_copy(packet)
+        self.begin_row(slot, packet)
+
+    def begin_row(self, slot: cython.int, packet: PacketRef) -> cython.void:
+        flow: FlowRef = cython.address(self.table.flows[slot])
+        begin_row(cython.address(flow.row), packet.time, packet.time + self.clock.epoch)
+        flow.next_burst = FIRST_BURST
+        self.table.open_row(slot, self.clock.now)
+
+    def watch(self, flow: FlowRef, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
+        """What only the detectors need from a packet."""
+        if flow.row.gap.count >= flow.next_burst:
+            flow.next_burst *= 2
+            self.dispatch.review(flow, self.clock.now)
+            self.dispatch.take_snapshots(self.clock.now)
+        if packet.ends.protocol == TCP or not is_icmp_error(packet):
+            return 0
+        quoted = cython.declare(Packet)
+        if decode_quote(data, frame, packet, cython.address(quoted)) == METERED:
+            key: Key = flow_key(cython.address(quoted.ends))
+            slot: cython.int = self.table.index.find(cython.address(key))
+            if slot != NONE:
+                flow.is_reply = True
+                if not self.table.flows[slot].facts & known.ANSWERED:
+                    self.table.flows[slot].facts |= known.REFUSED
+        return 0
