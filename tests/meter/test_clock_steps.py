@@ -1,0 +1,65 @@
+"""Capturing machines have their clocks set, and some frames carry no real time."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from support.captures import START, Metering, at, directions, meter, udp, up
+
+YEAR = 365 * 86400
+DATAGRAM, OTHER = (bytes(up(udp(), port=port)) for port in (1, 2))
+
+
+def stamp(row):
+    return row["Timestamp"].replace(tzinfo=UTC).timestamp()
+
+
+@pytest.mark.parametrize("step", [-START, -20 * YEAR, -3600, -11, 3 * 86400, 50 * YEAR])
+def test_flows_still_expire_and_keep_their_own_timestamps(step):
+    frames = [at(0, DATAGRAM), at(step, OTHER), at(step + 121, up(udp(), port=3))]
+    metering = Metering().feed(frames)
+    assert list(map(stamp, metering.rows)) == [START, START + step]
+    assert metering.finish().summary.clock_steps == 1
+
+
+def test_a_step_back_splits_no_flow():
+    (row,) = meter([at(time, DATAGRAM) for time in (0, 1, -YEAR, 2 - YEAR)]).rows
+    assert (row["Total Fwd Packet"], row["Flow Duration"]) == (4, 3_000_000)
+
+
+def test_a_leap_forward_ends_what_is_open():
+    rows = meter([at(time, DATAGRAM) for time in (0, 1, YEAR, YEAR + 1)]).rows
+    assert [row["Total Connection Flow Time"] for row in rows] == [1_000_000, 1_000_000]
+
+
+def test_packets_a_little_out_of_order_are_no_step():
+    assert meter([at(time, DATAGRAM) for time in (0, -10, 1)]).summary.clock_steps == 0
+
+
+def test_a_capture_may_start_at_time_zero():
+    (row,) = meter([at(time, DATAGRAM, start=0) for time in (0, 0, 1)]).rows
+    assert (row["Timestamp"], row["Flow Duration"]) == (datetime(1970, 1, 1), 1_000_000)
+
+
+@pytest.mark.parametrize("every", [1, 7, 30])
+def test_stray_frames_at_time_zero_disturb_no_other_flow(every):
+    clean, frames = [at(second, DATAGRAM) for second in range(300)], []
+    for second, frame in enumerate(clean):
+        frames += [frame, at(0, OTHER, start=0)] if second % every == 0 else [frame]
+    assert [row for row in meter(frames).rows if row["Src Port"] == 1] == meter(clean).rows
+
+
+@pytest.mark.parametrize("offset", [-YEAR, -60, 3600, YEAR])
+def test_two_interleaved_clocks_do_not_shred_flows(offset):
+    frames = []
+    for tenth in range(500):
+        frames += [at(tenth / 10, DATAGRAM), at(tenth / 10 + offset, OTHER)]
+    rows = meter(frames).rows
+    assert len(rows) <= 3  # the first leap forward ends the one flow that is open
+    assert all(row["Flow Duration"] == pytest.approx(50e6, abs=3e5) for row in rows[-2:])
+
+
+def test_thousands_of_leaps():
+    result = meter([at(number * 3 * 86400, DATAGRAM) for number in range(5000)])
+    assert directions(result.rows) == [(1, 0)] * 5000
+    assert stamp(result.rows[-1]) == START + 4999 * 3 * 86400

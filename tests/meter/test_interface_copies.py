@@ -1,0 +1,76 @@
+"""A router's capture shows a packet on each interface that it crosses. It counts once."""
+
+import struct
+
+import pytest
+from scapy.layers.inet import IP
+
+from support.captures import CLIENT, at, directions, down, handshake, pcapng, replay, tcp, udp, up
+
+PUBLIC = {"client": "203.0.113.9", "port": 61000}
+
+
+@pytest.fixture
+def run(tmp_path):
+    def through_pcapng(frames, links=(1, 1)):
+        capture = tmp_path / "router.pcapng"
+        capture.write_bytes(pcapng(sorted(frames), links))
+        rows, summary = replay(tmp_path, capture)
+        return rows, summary["skipped"]
+
+    return through_pcapng
+
+
+def session(**ends):
+    data = [
+        at(1, up(tcp("PA", 101, 501, 50), **ends)),
+        at(2, down(tcp("PA", 501, 151, 70), **ends)),
+    ]
+    return handshake(**ends) + data
+
+
+def on_wan(frames):
+    """The client's packets get there later, and the server's were there earlier."""
+    server = bytes(down(udp()))[26:30]
+    return [
+        f._replace(interface=1, time=f.time + (-50 if f.data[26:30] == server else 50))
+        for f in frames
+    ]
+
+
+@pytest.mark.parametrize("ends", [{}, PUBLIC], ids=["routed", "behind NAT"])
+def test_a_connection_on_both_sides_is_one_row(run, ends):
+    (row,), skipped = run(session() + on_wan(session(**ends)))
+    assert (row["Src IP"], *directions([row])) == (CLIENT, (3, 2))
+    assert (row["Total TCP Retrans. Count"], skipped) == (0, {"duplicate": 5})
+    assert row["TCP RTT"] == 12_000
+
+
+def test_udp_behind_nat(run):
+    rows, skipped = run([at(0, up(udp(), id=77)), *on_wan([at(0, up(udp(), id=77, **PUBLIC))])])
+    assert ([row["Src IP"] for row in rows], skipped) == ([CLIENT], {"duplicate": 1})
+
+
+@pytest.mark.parametrize("ids", [(0, 0), (77, 78)])
+def test_other_hosts_like_packets_are_no_copies(run, ids):
+    one, other = up(udp(), id=ids[0]), up(udp(), id=ids[1], **PUBLIC)
+    assert directions(run([at(0, one), at(0.001, other, interface=1)])[0]) == [(1, 0), (1, 0)]
+
+
+def test_a_tap_with_one_direction_on_each_interface(run):
+    frames = [
+        f._replace(interface=side) for f, side in zip(session(), (0, 1, 0, 0, 1), strict=True)
+    ]
+    assert run(frames) == run(session())
+
+
+def test_a_transfer_that_moves_to_another_interface_loses_nothing(run):
+    frames = [at(n / 100, up(tcp("A", 10 * n, 1, 10)), interface=n // 5) for n in range(10)]
+    assert directions(run(frames)[0]) == [(10, 0)]
+
+
+def test_what_loopback_delivers_is_no_copy(run):
+    packet = up(udp(), id=5)
+    looped = struct.pack("<I", 2) + bytes(packet[IP])
+    frames = [at(0, looped, 0, 1), at(0.001, packet), at(0.002, looped, 0, 1), at(0.003, packet)]
+    assert directions(run(frames, links=(1, 0))[0]) == [(4, 0)]
