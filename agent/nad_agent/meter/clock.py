@@ -19,7 +19,7 @@ class Clock:
 
     def is_near(self, packet_time: i64) -> cython.bint:
         """The usual case, which cannot be a step."""
-        return self.is_set and abs(packet_time - self.epoch - self.now) <= LONGEST_REORDERING
+        return self.is_set and _is_slight(packet_time - self.epoch - self.now)
 
     def is_step(self, packet_time: i64) -> cython.bint:
         return self.is_return(packet_time) or not self.is_plausible(
@@ -45,7 +45,7 @@ class Clock:
         lead: i64 = packet_time - self.epoch - self.now
         former_lead: i64 = packet_time - self.former_epoch - self.now
         if self.is_plausible(lead):
-            return abs(former_lead) <= LONGEST_REORDERING < abs(lead)
+            return _is_slight(former_lead) and not _is_slight(lead)
         return self.is_plausible(former_lead)
 
     def is_plausible(self, lead: i64) -> cython.bint:
@@ -54,3 +54,10 @@ class Clock:
     def longest_silence(self) -> i64:
         # Millions of leaps, as in a damaged file, must not overflow the clock.
         return LONGEST_SILENCE if self.now < _NEAR_OVERFLOW else LONGEST_REORDERING
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_slight(lead: i64) -> cython.bint:
+    return -LONGEST_REORDERING <= lead <= LONGEST_REORDERING  # `abs` would make a Python object
