@@ -1,11 +1,14 @@
 """Opens a capture file, a pipe or standard input as a stream of plain bytes."""
 
 import errno
+import fcntl
 import io
 import os
 import select
 import stat
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
 
 STANDARD_INPUT = "-"
 _PATIENCE_S = 0.25
+_PIPE_BYTES = 1 << 20
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma", b"BZh": "bz2"}
 
 
@@ -32,6 +36,9 @@ class Source(io.RawIOBase):
         self._on_idle = on_idle
         self.is_pipe = not stat.S_ISREG(os.fstat(self._file.fileno()).st_mode)
         self.bytes_read = 0
+        if self.is_pipe and sys.platform == "linux":
+            with suppress(OSError):  # a wider pipe means larger batches and fewer stalls
+                fcntl.fcntl(self._file, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def readable(self) -> bool:
         return True
