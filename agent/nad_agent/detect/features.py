@@ -84,7 +84,7 @@ def _flow(flows: Records, now: NDArray[np.int64]) -> Features:
     yield "is_tcp", ends["protocol"] == TCP
     yield "is_udp", ends["protocol"] == UDP
     yield "is_headless", ends["headless"]
-    yield "is_to_group", _is_group(ends["destination"])
+    yield "is_to_group", _is_to_group(flows)
     yield "looks_like_reply", looks_like_reply(flows)
     yield "began_with_syn_ack", flows["began_backward"]
     for fact in Fact:
@@ -102,18 +102,28 @@ def _flow(flows: Records, now: NDArray[np.int64]) -> Features:
         yield f"bytes_{name}", side["length"]["total"]
         yield f"first_size_{name}", side["first_payload"]
         yield f"mean_size_{name}", ratio(side["length"]["total"], side["data_packets"])
+        yield f"size_variation_{name}", _size_variation(side)
     packets = out["length"]["count"]
     yield "reply_share", ratio(back["length"]["count"], packets)
-    yield "size_variation", ratio(deviation(out["length"]), mean(out["length"]))
+    yield "header_size", out["least_header"]
     yield "gap_variation", ratio(deviation(out["gap"]), mean(out["gap"]))
     yield "resent_share", ratio(out["retransmissions"], packets)
     for flag in ("SYN", "ACK", "FIN", "RST"):
         yield f"{flag.lower()}_share", ratio(flag_count(out, flag), packets)
 
 
-def _is_group(addresses: Records) -> NDArray[np.bool_]:
-    """Multicast or the broadcast address."""
-    return np.asarray((addresses["high"] >> 56 == 0xFF) | (addresses["low"] >> 29 == 0x7FFFF))
+def _is_to_group(flows: Records) -> NDArray[np.bool_]:
+    """Multicast or broadcast."""
+    high, low = flows["ends"]["destination"]["high"], flows["ends"]["destination"]["low"]
+    is_broadcast = (low == 0xFFFF_FFFF_FFFF) | (flows["destination"]["mac"] == 0xFFFF_FFFF_FFFF)
+    return np.asarray((high >> 56 == 0xFF) | (low >> 28 == 0xFFFF_E) | is_broadcast)
+
+
+def _size_variation(side: Records) -> NDArray[np.float64]:
+    """Of the packets that carry data. A tool repeats one message; a program's vary."""
+    length = side["length"]
+    squares = length["spread"] + length["total"] * mean(length)
+    return np.sqrt(np.maximum(ratio(squares * side["data_packets"], length["total"] ** 2) - 1, 0))
 
 
 def _context(context: Records, members: tuple[str, ...]) -> Features:
@@ -152,7 +162,11 @@ def _sessions(context: Records) -> Features:
 def _relations(snapshots: Records) -> Features:
     source, destination = snapshots["source"]["past"], snapshots["destination"]["past"]
     pair, channel = snapshots["pair"]["past"], snapshots["channel"]["past"]
+    sweep, arriving = snapshots["sweep"]["past"], snapshots["destination"]["recent"]
     yield "destination_same_port", _share(destination["same_source_port"], destination["flows"])
+    yield "source_next_door", _share(source["next_door"], source["flows"])
+    yield "sweep_next_door", _share(sweep["next_door"], sweep["flows"])
+    yield "destination_packet_size", ratio(arriving["bytes_out"], arriving["packets_out"])
     yield "pair_share_of_source", _share(pair["flows"], source["flows"])
     yield "pair_share_of_destination", _share(pair["flows"], destination["flows"])
     yield "channel_span", _span(channel)

@@ -26,6 +26,7 @@ class Finding(NamedTuple):
     port: int  # of the destination
     source_mac: int  # 0 if unknown
     looks_like_reply: bool
+    is_busy: bool  # its flow has many packets, and so few snapshots for its size
     is_aimed: bool  # its port is under attack, rather than one of many that are tried
     is_main_source: bool  # of the destination's recent traffic
     snapshot: Records  # of length 1
@@ -35,16 +36,27 @@ def is_large_enough(snapshots: Records, kind: Kind) -> NDArray[np.bool_]:
     """Anything smaller is neither learned as that kind nor reported."""
     match kind:
         case Kind.SCAN:
-            size, least = snapshots["source"]["past"]["flows"], 16
+            # A device with no uplink tries a few dozen hosts too, but takes minutes over it.
+            is_enough = (
+                (snapshots["pair"]["past"]["ports"] >= 16)
+                | (_targets(snapshots, "recent") >= 16)
+                | (_targets(snapshots, "past") >= 64)
+            )
         case Kind.BRUTE_FORCE:
-            size, least = snapshots["channel"]["past"]["flows"], 10
+            is_enough = snapshots["channel"]["past"]["established"] >= 10
         case Kind.SLOW_DOS:
-            size, least = snapshots["service"]["open"], 24
+            is_enough = snapshots["service"]["open"] >= 32
         case Kind.FLOOD | Kind.REFLECTION:
-            size, least = snapshots["destination"]["recent"]["packets_out"], 100
+            is_enough = snapshots["destination"]["recent"]["packets_out"] >= 200
         case _:
-            size, least = snapshots["source"]["past"]["packets_out"], 16
-    return np.asarray(size >= least)
+            is_enough = snapshots["source"]["past"]["packets_out"] >= 16
+    return np.asarray(is_enough)
+
+
+def _targets(snapshots: Records, window: str) -> NDArray[np.float64]:
+    """The ports tried on this host, times the hosts tried on this port."""
+    ports = snapshots["pair"][window]["ports"].astype(float)
+    return np.asarray(ports * snapshots["sweep"][window]["peers"])
 
 
 def parties(flows: Records) -> tuple[Records, Records]:
@@ -64,13 +76,15 @@ def findings_of(
 ) -> list[Finding]:
     flows, ends = snapshots["flow"], snapshots["flow"]["ends"]
     to_destination = snapshots["destination"]["recent"]["packets_out"]
+    is_busy = flows["fresh_packets"] >= 64
     details = (
         *parties(flows),
         ends["protocol"],
         from_first_sender(flows, ends["destination_port"], ends["source_port"]),
         from_first_sender(flows, flows["source"]["mac"], flows["destination"]["mac"]),
         looks_like_reply(flows),
-        (snapshots["service"]["past"]["flows"] >= 8) | (flows["fresh_packets"] >= 64),
+        is_busy,
+        is_busy | (snapshots["service"]["past"]["flows"] >= 8),
         2 * snapshots["pair"]["recent"]["packets_out"] > to_destination,
     )
     large_enough = {kind: is_large_enough(snapshots, kind) for kind in set(kinds)}

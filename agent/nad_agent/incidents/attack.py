@@ -13,7 +13,8 @@ from nad_agent.incidents.incident import QUIET_TIME, Incident, Setting, Site
 from nad_agent.kinds import Detector, Kind
 from nad_agent.meter.records import SECOND, TCP, UDP, unpacked
 
-CONFIRMING_FINDINGS = 3
+CONFIRMING_FINDINGS = 8
+BUSY_FLOW_FINDINGS = 3  # what a finding in a busy flow counts for
 CONFIRMING_TIME = 60 * SECOND  # the longest wait for the next of them
 BACKGROUND_TIME = 86_400 * SECOND
 
@@ -60,6 +61,7 @@ class Attack(Incident):
         self._first = self._latest = _kept(finding)
         self._detectors: set[Detector] = set()
         self._score = 0.0
+        self._support = 0
 
     def add(self, finding: Finding, attacker: bytes) -> None:
         self.kinds.add(finding.kind, margin=2 if self.identifier else 1)
@@ -70,6 +72,7 @@ class Attack(Incident):
         self.ports.add(finding.port)
         self._detectors.update(finding.detectors)
         self._score += finding.score
+        self._support += BUSY_FLOW_FINDINGS if finding.is_busy else 1
         self.last_finding = finding.time
         if self._is_typical(finding) or not self._is_typical(self._latest):
             self._latest = _kept(finding)
@@ -88,7 +91,7 @@ class Attack(Incident):
 
     @property
     def is_confirmed(self) -> bool:
-        return self.kinds.total >= CONFIRMING_FINDINGS
+        return self._support >= CONFIRMING_FINDINGS
 
     @property
     def gist(self) -> Hashable:

@@ -266,3 +266,13 @@ def cyclic_io(net: Network) -> None:
         for reply, ends in enumerate(flows[: 1 if style == "one_way" else 2]):
             times, size = dice.ticks(0, span, period), dice.count(20, 500)
             net.send(times, *ends, sport=2222, dport=2222, payload=size, reply=reply)
+
+
+def broadcast_search(net: Network) -> None:
+    """An engineering tool looks for controllers, with a new socket for each try."""
+    dice, seeker = net.dice, net.host(inside=True)
+    count, group = dice.count(100, 1500), dice.pick(BROADCAST, BROADCAST, SSDP_GROUP)
+    times, sizes = dice.times(count, dice.log(1, 150)), dice.sizes(count, 8, 200)
+    asked = net.send(times, seeker, group, sport=dice.ports(count), dport=5560, payload=sizes)
+    for host in net.hosts(dice.randrange(3), inside=True).tolist():
+        net.answer(asked, src=host, payload=dice.count(20, 300))

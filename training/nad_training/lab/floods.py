@@ -21,6 +21,10 @@ AMPLIFIERS = (  # port, and the least and most bytes in a reply
     (500, 60, 500),
     (3702, 600, 1400),
     (137, 150, 400),
+    (4500, 60, 500),
+    (5683, 100, 1000),
+    (47808, 30, 500),
+    (37810, 600, 900),
 )
 
 
@@ -90,9 +94,12 @@ def tcp_flood(net: Network, one_flow: bool = False) -> Parties:
 
 
 def udp_flood(net: Network, one_flow: bool = False) -> Parties:
-    dice, flood = net.dice, Flood(net, 1 if one_flow else None, 1500 if one_flow else 50)
+    dice, flood = net.dice, Flood(net, 1 if one_flow else None, 400 if one_flow else 50)
     payload = dice.sizes(flood.count, 1, 1440) if dice.chance(0.5) else dice.pick(0, 512, 1024)
-    net.refuse(flood.noticed(flood.send(payload=payload, **flood.ports(one_flow, 0.4))))
+    ports = flood.ports(one_flow, 0.4)
+    if len(flood.sources) > 10:  # a crowd that shares its source port is a reflection
+        ports["sport"] = dice.pick(1024 + flood.senders * 31 % 64000, dice.fresh_ports(flood.count))
+    net.refuse(flood.noticed(flood.send(payload=payload, **ports)))
     return flood.parties
 
 
@@ -171,7 +178,10 @@ def request_flood(net: Network) -> Parties:
     """Requests or publications without a pause, inside a few connections."""
     dice, (source, victim) = net.dice, net.pair()
     count, port = dice.count(1, 8), dice.pick(80, 502, 1883)
-    request, gap = dice.count(12, 600), 1 / dice.log(1000, 50_000)
+    request, gap = (
+        dice.pick(12, dice.count(12, 600), dice.count(12, 600)),
+        1 / dice.log(400, 50_000),
+    )
     # Waiting for each reply is only a flood where the round trip is short.
     waits = net.stack(source).delay + net.stack(victim).delay < 0.001
     reply = dice.pick(0, dice.count(4, 1400)) if waits else 0
@@ -185,7 +195,7 @@ def request_flood(net: Network) -> Parties:
 
 
 def udp_reflection(net: Network) -> Parties:
-    dice, flood = net.dice, Flood(net, net.dice.count(5, 8000))
+    dice, flood = net.dice, Flood(net, net.dice.count(5, 8000), slowest=15)
     senders, count = flood.senders, flood.count
     vectors = np.array(dice.sample(AMPLIFIERS, dice.pick(1, 1, 1, 2, 3)))
     port, least, most = vectors[senders % len(vectors)].T

@@ -18,6 +18,9 @@ def guess_passwords(net: Network, services: tuple[str, ...]) -> Parties:
     pause = dice.pick(dice.log(1e-4, 0.02), dice.log(0.02, 1))
     lengths = 1 if service in {"ssh", "vnc", "mysql"} else 9  # these pad or hash the password
     tasks = dice.pick(1, 4, 16, dice.count(1, 64))
+    if not login.greeting or service == "https_form":
+        # With no dialogue to give it away, a slow guesser looks just like an app that polls.
+        tasks, penalty, pause = max(tasks, 4), min(penalty, 0.5), min(pause, 0.1)
     # Past a limit, such as sshd's MaxStartups, the server hangs up on some connections at once.
     turned_away = dice.pick(0, dice.random() / 2) if tasks > 10 else 0
     ready = sorted(dice.random() * dice.log(0.001, 1) for _ in range(tasks))

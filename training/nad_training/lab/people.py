@@ -4,7 +4,7 @@ import numpy as np
 
 from nad_training.lab.dice import Integers, Times
 from nad_training.lab.network import MEDIA_GROUP, Network
-from nad_training.lab.packets import TIME_EXCEEDED
+from nad_training.lab.packets import ACK, FIN, HOST_UNREACHABLE, PSH, TIME_EXCEEDED
 from nad_training.lab.protocols import LOGINS, TLS, fetch, look_up, syns, vary, visit, web_greeting
 from nad_training.lab.tcp import CLIENT_CLOSES, SERVER_CLOSES, Connection, any_ending
 
@@ -314,3 +314,52 @@ def latency_probing(net: Network) -> None:
         )
         net.serve(net.some(asked, 0.95), size)
     Connection(net, times[-1] + 1, client, servers[0], 443).talk((*TLS, 500, -200_000)).leave_open()
+
+
+def proxied_browsing(net: Network) -> None:
+    """Every request of a page goes to one proxy or CDN, on connections opened in a burst."""
+    dice, (client, proxy) = net.dice, net.pair()
+    time, pace, largest = 0.0, dice.log(1, 60), dice.count(3000, 100_000)
+    while not net.full:
+        for start in time + dice.many.exponential(dice.log(0.05, 3), dice.count(4, 80)):
+            if dice.chance(0.25):  # lost the race to another connection
+                spare = Connection(net, start, client, proxy, 443).talk(TLS[: dice.pick(0, 2, 4)])
+                spare.close(any_ending(dice), dice.log(0.001, 10))
+            else:
+                visit(net, start, client, proxy, largest)
+        time += dice.expovariate(1 / pace)
+
+
+def offline_apps(net: Network) -> None:
+    """A phone or laptop with no uplink: each of its apps keeps trying each of its servers."""
+    dice, client = net.dice, net.host(inside=True)
+    servers = net.hosts(dice.count(10, 150), inside=False)
+    servers[1::3] = servers[::3][: len(servers[1::3])] ^ 1  # a service has addresses side by side
+    ports = dice.many.choice([443, 443, 443, 443, 443, 80, 5223, 5228, 993], len(servers))
+    count, failure = dice.count(30, 600), dice.pick("silent", "silent", "silent", "refused", "icmp")
+    for _ in range(dice.pick(0, dice.count(1, 20))):
+        visit(net, -dice.log(1, 300), client, int(dice.choice(servers.tolist())))
+    times = dice.times(count, dice.log(0.03, 3))
+    chosen = (len(servers) * dice.many.random(count) ** dice.uniform(1, 2)).astype(int)
+    tries = syns(net, times, client, servers[chosen], ports[chosen])
+    if failure == "refused":
+        net.refuse(tries)
+    elif failure == "icmp":
+        net.icmp_error(net.some(tries, dice.random()), code=HOST_UNREACHABLE, src=net.router)
+    if failure != "refused":
+        for delay in net.stack(client).retries[: dice.count(1, 6)]:
+            net.repeat(tries := net.some(tries, dice.uniform(0.6, 1)), (delay,))
+    stale = dice.mask(count, dice.pick(0, dice.random() / 2))  # connections from before
+    sizes = dice.sizes(int(stale.sum()), 20, 600) * dice.mask(int(stale.sum()), 0.5)
+    own, flags = dice.fresh_ports(len(sizes)), np.where(sizes, PSH | ACK, FIN | ACK)
+    last_words = net.send(
+        times[stale],
+        client,
+        servers[chosen[stale]],
+        sport=own,
+        dport=443,
+        flags=flags,
+        payload=sizes,
+    )
+    net.repeat(last_words, (0.3, 0.9, 2, 4.5, 9)[: dice.count(1, 5)])
+    look_up(net, times[:: dice.count(1, 20)] - 0.05, client, net.resolver, dice.pick(0, 1))

@@ -134,7 +134,8 @@ def _few_ports(dice: Dice, least: int, most: int) -> Integers:
 def host_sweep(net: Network, methods: tuple[str, ...]) -> Parties:
     """A subnet or several, from nearly empty to mostly alive."""
     dice, method = net.dice, net.dice.choice(methods)
-    targets = net.hosts(dice.pick(250, dice.count(60, 2000)), inside=dice.chance(0.8))
+    targets = net.hosts(dice.pick(250, dice.count(30, 2000)), inside=dice.chance(0.8))
+    targets = dice.pick(targets, targets, dice.many.permutation(targets))
     live = dice.pick(0, dice.log(0.01, 0.2), dice.log(0.01, 0.2), dice.uniform(0.2, 0.9))
     return _sweep(net, method, targets, _few_ports(dice, 1, 1 if method == "ping" else 3), live)
 
@@ -154,7 +155,7 @@ def worm(net: Network) -> Parties:
     dice, source = net.dice, net.host(inside=True)
     targets = net.hosts(dice.count(100, max(100, net.budget / 2)), inside=False)
     ports = dice.many.choice(_few_ports(dice, 1, 3), len(targets))
-    times = dice.times(len(targets), dice.log(0.5, 5000))
+    times = dice.times(len(targets), dice.log(1, 5000))
     scanner = Scanner(net, source, dice.pick("syn", "syn", "connect", "connect", "udp"))
     scanner.scan(times, targets, ports, dice.log(0.001, 0.05), dice.log(0.005, 0.2))
     return source, targets

@@ -140,7 +140,7 @@ def rest_polling(net: Network) -> None:
         (dice.count(80, 500), -dice.count(17, 400), -dice.count(2, 12_000))
         for _ in range(dice.count(1, 6))
     ]
-    period, time = dice.log(0.25 * len(queries), 60), 0.0
+    period, time = dice.log(0.2 * len(queries), 30), 0.0
     while not net.full and time < 7200:
         start, time = time, time + period * dice.uniform(0.98, 1.02)
         for query in queries:
@@ -173,3 +173,17 @@ def windows_lan(net: Network) -> None:
         for _ in range(net.budget // len(desks) // 10):
             share.say(dice.count(90, 400), dice.log(1e-4, 2)).say(-dice.count(76, 8000))
         share.leave_open()
+
+
+def batch_job(net: Network) -> None:
+    """Query after query to a database or a file server, as fast as it answers."""
+    dice, (client, server) = net.dice, net.hosts(2, inside=True).tolist()
+    pause, workers = dice.log(2e-5, 0.005), dice.count(1, 8)
+    queries = [(dice.count(30, 900), dice.count(11, 6000)) for _ in range(dice.count(2, 12))]
+    for worker in range(1, workers + 1):
+        connection = log_in(net, dice.random(), client, server, dice.pick("mysql", "smb"))
+        while net.written < net.budget * worker / workers:
+            query, reply = dice.choice(queries)
+            connection.say(round(query * dice.log(0.8, 1.25)), pause)
+            connection.say(-round(reply * dice.log(0.5, 2)), pause)
+        connection.close(any_ending(dice))

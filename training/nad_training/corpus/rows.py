@@ -1,0 +1,78 @@
+"""From cases to a weighted table of feature rows."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nad_agent.detect.features import feature_matrix
+from nad_agent.detect.finding import is_large_enough
+from nad_training.corpus.cases import KINDS, LAB, UNCLEAR, Case, Maker
+from nad_training.lab.dice import Dice
+from nad_training.progress import run_jobs
+
+ATTACK_ROWS, LAB_BENIGN_ROWS, REAL_BENIGN_ROWS = 40, 60, 400  # the most from one case
+# The share of all weight, by (is from the lab, is an attack).
+_SHARES = {(False, False): 0.35, (True, False): 0.35, (True, True): 0.26, (False, True): 0.04}
+
+
+class Table(NamedTuple):
+    rows: NDArray[np.float32]
+    labels: NDArray[np.int8]
+    weights: NDArray[np.float64]
+    cases: NDArray[np.intp]
+    sources: NDArray[np.str_]
+    backgrounds: NDArray[np.str_]
+
+    def where(self, kept: NDArray[np.bool_]) -> Self:
+        return self._make(column[kept] for column in self)
+
+    def without(self, sources: Sequence[str]) -> Self:
+        return self.where(~(np.isin(self.sources, sources) | np.isin(self.backgrounds, sources)))
+
+
+def build_table(makers: Iterable[Maker], jobs: int) -> Table:
+    return joined(run_jobs([partial(_sampled, make) for make in makers], jobs, "metering"))
+
+
+def _sampled(make: Maker) -> Table:
+    return sample(make())
+
+
+def sample(case: Case) -> Table:
+    """A few rows of each label. A long capture weighs little more than a short one."""
+    rng, labels = Dice(case.name).many, case.labels
+    # Only a snapshot that is large enough for some kind can become a false finding.
+    matters = np.any([is_large_enough(case.snapshots, kind) for kind in KINDS], axis=0)
+    chosen, weights = [np.zeros(0, np.intp)], [np.zeros(0)]
+    for label in np.setdiff1d(labels, UNCLEAR):
+        places = np.flatnonzero(labels == label)
+        if label:  # the first moments decide how soon an alert comes
+            most, odds = ATTACK_ROWS, 1 / (np.arange(len(places)) + 20)
+        else:
+            most = LAB_BENIGN_ROWS if case.source == LAB else REAL_BENIGN_ROWS
+            most, odds = most // (3 if labels.any() else 1), np.where(matters[places], 1, 0.05)
+        count = min(most, len(places))
+        chosen.append(rng.choice(places, count, replace=False, p=odds / odds.sum()))
+        weights.append(np.full(count, count**-0.5))
+    rows = np.concatenate(chosen)
+    return Table(
+        feature_matrix(case.snapshots[rows]),
+        labels[rows],
+        np.concatenate(weights),
+        np.zeros(len(rows), np.intp),
+        np.full(len(rows), case.source),
+        np.full(len(rows), case.background),
+    )
+
+
+def joined(parts: Sequence[Table]) -> Table:
+    numbered = [part._replace(cases=part.cases + number) for number, part in enumerate(parts)]
+    table = Table._make(map(np.concatenate, zip(*numbered, strict=True)))
+    for (is_lab, is_attack), share in _SHARES.items():
+        members = ((table.sources == LAB) == is_lab) & ((table.labels > 0) == is_attack)
+        if members.any():
+            table.weights[members] *= share * len(members) / table.weights[members].sum()
+    return table
