@@ -45,7 +45,7 @@ def is_large_enough(snapshots: Records, kind: Kind) -> NDArray[np.bool_]:
         case Kind.BRUTE_FORCE:
             is_enough = snapshots["channel"]["past"]["established"] >= 10
         case Kind.SLOW_DOS:
-            is_enough = snapshots["service"]["open"] >= 32
+            is_enough = snapshots["service"]["open"] >= 24
         case Kind.FLOOD | Kind.REFLECTION:
             is_enough = snapshots["destination"]["recent"]["packets_out"] >= 200
         case _:

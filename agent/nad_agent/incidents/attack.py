@@ -13,8 +13,8 @@ from nad_agent.incidents.incident import QUIET_TIME, Incident, Setting, Site
 from nad_agent.kinds import Detector, Kind
 from nad_agent.meter.records import SECOND, TCP, UDP, unpacked
 
-CONFIRMING_FINDINGS = 8
-BUSY_FLOW_FINDINGS = 3  # what a finding in a busy flow counts for
+CONFIRMING_FINDINGS = 6
+BUSY_FLOW_FINDINGS = 2  # what a finding in a busy flow counts for
 CONFIRMING_TIME = 60 * SECOND  # the longest wait for the next of them
 BACKGROUND_TIME = 86_400 * SECOND
 

@@ -72,7 +72,7 @@ class Evidence:
     def sentences(self) -> tuple[str, ...]:
         match self._kind:
             case Kind.SCAN:
-                return (self._targets(), *self._outcomes(), self._volume())
+                return (self._targets(), *self._outcomes(), self._packets())
             case Kind.BRUTE_FORCE:
                 return (self._connections(), *self._sessions())
             case Kind.SLOW_DOS:
@@ -112,14 +112,19 @@ class Evidence:
             packets, replies = self.traffic.packets_to_victim, self.traffic.packets_from_victim
             return (f"{_count(replies, 'packet')} in reply to {packets:,}",)
         shares = {"refused": refused, "unanswered": flows - answered - refused}
-        failed = [f"{100 * min(n, flows) // flows}% {how}" for how, n in shares.items() if n > 0]
-        return (", ".join(failed) or "all answered", *[f"{answered:,} answered"] * bool(failed))
+        percents = {how: 100 * min(number, flows) // flows for how, number in shares.items()}
+        failed = ", ".join(f"{percent}% {how}" for how, percent in percents.items() if percent > 0)
+        if not failed:
+            return ("nearly all answered" if answered < flows else "all answered",)
+        return (failed, f"{answered:,} answered") if answered else (failed,)
+
+    def _packets(self) -> str:
+        packets, flows = _count(self.traffic.packets_to_victim, "packet"), self.traffic.flows
+        return f"{packets} in {_count(flows, 'flow')}" if flows else packets
 
     def _volume(self) -> str:
         traffic, span = self.traffic, self.until - self._start
-        text = f"{_count(traffic.packets_to_victim, 'packet')} in {_count(traffic.flows, 'flow')}"
-        if traffic.flows == 0:  # they began before the window
-            text = _count(traffic.packets_to_victim, "packet")
+        text = self._packets()
         if traffic.bytes_to_victim >= 100_000:
             text += f" with {traffic.bytes_to_victim / 1e6:,.1f} MB"
         rate = traffic.packets_to_victim * SECOND / max(span, 1000)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 MAX_INCIDENTS = 2048  # started, and as many again not yet confirmed
 MAX_KEYS = 32  # of one incident
-FIRST_UPDATE = 600 * SECOND
+FIRST_UPDATE = 60 * SECOND
 LONGEST_UPDATE = 6 * 3600 * SECOND
 LEAST_UPDATE = 5 * SECOND
 
@@ -165,7 +165,7 @@ class Tracker:
         elif now - incident.told_at >= (
             incident.update_interval if incident.gist == incident.told else LEAST_UPDATE
         ):
-            incident.update_interval = min(2 * incident.update_interval, LONGEST_UPDATE)
+            incident.update_interval = min(4 * incident.update_interval, LONGEST_UPDATE)
             self._tell(incident, Phase.UPDATE, now)
 
     def _schedule(self, incident: Incident) -> None:

@@ -120,6 +120,7 @@ cdef struct Counts:  # of the flows in a scope, over a window; "out" is from the
     u64 bytes_out, bytes_in, packets_out, packets_in
     u32 flows, answered, refused, established, ended, asked, served, greeted
     u32 same_request, same_source_port, same_size  # as the flow before
+    u32 next_door  # went to another host in the /24 of the flow before
     u32 turns
     float seconds  # these two are sums over ended flows
     u32 peers, ports
@@ -141,6 +142,7 @@ cdef struct Scope:
     Totals totals
     i64 spent  # until when its budget of snapshots is used up
     i64 open
+    u64 last_destination  # its low half
     u32 last_request, last_size
     u16 last_source_port
     u8 tier  # of eviction

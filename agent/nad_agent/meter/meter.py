@@ -112,6 +112,7 @@ class Meter:
         self.dispatch.flush_observations(self.clock.now)
 
     def finish(self) -> None:
+        self.dispatch.sampler.refill()
         self.table.finish(self.clock.now)
         self.flush()
 

@@ -100,7 +100,7 @@ class Placer:
     def watch(self, flow: FlowRef, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
         """What only the detectors need from a packet."""
         if flow.row.gap.count >= flow.next_burst:
-            flow.next_burst *= 2
+            flow.next_burst += flow.next_burst // 2
             self.dispatch.review(flow, self.clock.now)
             self.dispatch.take_snapshots(self.clock.now)
         if packet.ends.protocol == TCP or not is_icmp_error(packet):

@@ -9,9 +9,9 @@ cdef class Sampler:
     cdef readonly HostContext context
     cdef readonly i64 taken, left_out
     cdef Index exempt
-    cdef i64 common_budget, reserve_budget
+    cdef i64 common_budget, reserve_budget, grace
 
     cdef bint review(self, FlowRef flow, i64 now, bint is_final) noexcept
     cdef bint is_exempt(self, FlowRef flow) noexcept
-    cdef bint can_afford(self, FlowRef flow, i64 now) noexcept
+    cdef bint can_afford(self, FlowRef flow, i64 now, bint is_first) noexcept
     cdef void take(self, FlowRef flow, i64 now, SnapshotRef snapshot) noexcept

@@ -43,8 +43,12 @@ class Sampler:
     def __init__(self) -> None:
         self.context = HostContext()
         self.taken = self.left_out = 0
-        self.common_budget = self.reserve_budget = 0
+        self.common_budget = self.reserve_budget = self.grace = 0
         self.set_exempt(())
+
+    def refill(self) -> None:
+        """Renew every budget, as the time that would have done so is not going to pass."""
+        self.grace += SAVINGS
 
     def set_exempt(self, channels: Collection[tuple[int, int, int]]) -> None:
         """Hide flows from the detectors, by 128-bit source and destination, and port."""
@@ -74,7 +78,7 @@ class Sampler:
             or self.context.held[SERVICE].open >= MANY_FLOWS
         ):
             return False
-        if self.can_afford(flow, now):
+        if self.can_afford(flow, now + self.grace, is_first):
             return True
         self.left_out += 1
         return False
@@ -89,7 +93,7 @@ class Sampler:
             or self.exempt.find(cython.address(back)) != NONE
         )
 
-    def can_afford(self, flow: FlowRef, now: i64) -> cython.bint:
+    def can_afford(self, flow: FlowRef, now: i64, is_first: cython.bint) -> cython.bint:
         source: ScopeRef = self.context.held[SOURCE]
         service: ScopeRef = self.context.held[SERVICE]
         destination: ScopeRef = self.context.held[DESTINATION]
@@ -103,8 +107,12 @@ class Sampler:
         is_busy: cython.bint = (
             recent_flows(source) >= MANY_FLOWS or flow.fresh_packets >= BUSY_PACKETS
         )
-        if is_busy and source.spent <= now and self.reserve_budget < now + SAVINGS:
-            source.spent = now + SECOND
+        # So is every step in the growth of a burst, however short it is.
+        has_grown: cython.bint = is_first and (
+            _is_round(recent_flows(source)) or _is_round(recent_flows(destination))
+        )
+        if (has_grown or (is_busy and source.spent <= now)) and self.reserve_budget < now + SAVINGS:
+            source.spent = max(source.spent, now + SECOND)
             self.reserve_budget = max(self.reserve_budget, now) + RESERVE_COST
             return True
         return False
@@ -114,3 +122,11 @@ class Sampler:
         snapshot.flow = flow[0]
         self.context.describe(flow, snapshot)
         self.taken += 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_round(count: u32) -> cython.bint:
+    """True of eight counts in each doubling, from 64 up."""
+    return count >= 64 and count // (count & (0 - count)) < 16

@@ -52,6 +52,9 @@ def add_news(scope: ScopeRef, flow: FlowRef, news: CountsRef) -> cython.void:
         port: u32 = flow.ends.destination_port if flow.began_backward else flow.ends.source_port
         news.same_source_port = scope.totals.flows != 0 and port == scope.last_source_port
         scope.last_source_port = port
+        host: u64 = flow.ends.source.low if flow.began_backward else flow.ends.destination.low
+        news.next_door = 0 < host ^ scope.last_destination < 256
+        scope.last_destination = host
     if news.asked:
         news.same_request = outward(flow).first_payload == scope.last_request
         scope.last_request = outward(flow).first_payload
@@ -123,5 +126,6 @@ def _add(counts: CountsRef, more: CountsRef) -> cython.void:
     counts.same_request += more.same_request
     counts.same_source_port += more.same_source_port
     counts.same_size += more.same_size
+    counts.next_door += more.next_door
     counts.turns += more.turns
     counts.seconds += more.seconds
