@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from support.captures import START, Metering, at, directions, meter, udp, up
+from nad_agent.kinds import Detector
+from support.captures import START, Metering, at, directions, meter, port_scan, udp, up
 
 YEAR = 365 * 86400
 DATAGRAM, OTHER = (bytes(up(udp(), port=port)) for port in (1, 2))
@@ -63,3 +64,11 @@ def test_thousands_of_leaps():
     result = meter([at(number * 3 * 86400, DATAGRAM) for number in range(5000)])
     assert directions(result.rows) == [(1, 0)] * 5000
     assert stamp(result.rows[-1]) == START + 4999 * 3 * 86400
+
+
+@pytest.mark.parametrize("step", [-START, -3600, 50 * YEAR])
+def test_an_attack_after_a_step_alerts_in_the_captures_own_time(step):
+    plain = meter(port_scan(), detectors=tuple(Detector)).alerts
+    stepped = meter([at(0, DATAGRAM), *port_scan(step)], detectors=tuple(Detector)).alerts
+    assert [alert.kind for alert in stepped] == [alert.kind for alert in plain] != []
+    assert stepped[0].time == pytest.approx(plain[0].time + step * 10**6, abs=10**6)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nad_agent.kinds import Detector
 from nad_agent.meter.meter import Meter
 from support.captures import (
     Metering,
@@ -16,8 +17,10 @@ from support.captures import (
     down,
     meter,
     pcap,
+    port_scan,
     read_frames,
     replay,
+    syn_flood,
     tcp,
     udp,
     up,
@@ -105,9 +108,18 @@ def test_batch_size_changes_nothing(frames, size):
     assert observations(parts) == observations([frames])
 
 
+@pytest.mark.parametrize("size", [1, 37, 1000])
+def test_batch_size_changes_no_alert(size):
+    frames = port_scan() + syn_flood(4000, seconds=5, gap=0.001) + port_scan(900)
+    metering = Metering(tuple(Detector))
+    for start in range(0, len(frames), size):
+        metering.feed(frames[start : start + size])
+    assert metering.finish().alerts == meter(frames, detectors=tuple(Detector)).alerts != []
+
+
 def test_detectors_change_no_row(shared):
     frames = read_frames(shared / "data/cicflowmeter/wechat-long-mixed.pcap.gz")
-    assert meter(frames, detectors=("ebf", "ae2", "wigner")).rows == meter(frames).rows
+    assert meter(frames, detectors=tuple(Detector)).rows == meter(frames).rows
 
 
 @settings(max_examples=10)

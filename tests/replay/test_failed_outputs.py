@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support.captures import pcap, read_rows, syn_flood
+from support.captures import pcap, port_scan, read_rows, syn_flood
 from support.command import NAD_AGENT, run_agent
 
 METER = ("-r", "in.pcap", "--detectors", "none")
@@ -71,3 +71,16 @@ def test_wrong_usage_touches_no_file(folder, refusal):
     before = {file: file.read_bytes() for file in folder.iterdir()}
     assert error_of(run_agent(*METER, "--flows", "flows.csv", *refusal))[0] == 2
     assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+
+def test_alerts_to_a_closed_pipe(folder):
+    (folder / "in.pcap").write_bytes(pcap(port_scan()))
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as nowhere:
+        command = [*NAD_AGENT, "-r", "in.pcap", "--flows", "flows.csv"]
+        result = subprocess.run(
+            command, stdout=nowhere, stderr=subprocess.PIPE, text=True, check=False
+        )
+    assert error_of(result) == (1, "cannot write to standard output: Broken pipe")
+    assert len(read_rows("flows.csv")) == 799

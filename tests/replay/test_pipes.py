@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support.captures import at, pcap, read_rows, replay, syn_flood, tcp, udp, up
+from support.captures import at, pcap, port_scan, read_rows, replay, syn_flood, udp, up
 from support.command import NAD_AGENT
 
 METER = ("--detectors", "none", "--flows", "flows.csv", "--summary", "summary.json")
@@ -73,13 +73,8 @@ def test_rows_come_out_while_the_pipe_is_open():
 
 
 def test_a_live_scan_alerts_though_no_packet_follows_it():
-    probe, now = bytes(up(tcp("S"))), int(time.time())
-    scan = [
-        at(port / 2000, probe[:36] + port.to_bytes(2) + probe[38:], start=now)
-        for port in range(1, 800)
-    ]
     with reading("-", "--format", "json", "--eve", "eve.json") as agent:
-        deliver(agent, pcap(scan))
+        deliver(agent, pcap(port_scan(start=int(time.time()))))
         wait_until(lambda: Path("eve.json").stat().st_size)
         assert json.loads(agent.stdout.readline())["alert"]["metadata"]["kind"] == ["scan"]
         assert agent.poll() is None

@@ -72,6 +72,14 @@ def syn_flood(count, seconds=0.0, gap=0.0001):
     ]
 
 
+def port_scan(seconds=0.0, start=START):
+    probe = bytes(up(tcp("S")))
+    return [
+        at(seconds + port / 2000, probe[:36] + port.to_bytes(2) + probe[38:], start=start)
+        for port in range(1, 800)
+    ]
+
+
 def pcap_record(frame):
     header = struct.pack("<4I", *divmod(frame.time, 10**6), len(frame.data), frame.wire)
     return header + frame.data
