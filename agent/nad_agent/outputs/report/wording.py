@@ -1,0 +1,50 @@
+"""The page's verdict, and what qualifies it."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from nad_agent.kinds import Detector
+from nad_agent.outputs.report.shortlist import Shortlist
+from nad_agent.outputs.report.units import counted
+from nad_agent.summary import Summary
+
+DETECTOR_NAMES = {Detector.EBF: "EBF", Detector.AE2: "AE2", Detector.WIGNER: "Wigner-SVD"}
+
+
+class Verdict(NamedTuple):
+    sentence: str
+    tone: str  # a severity, "clear" or "unsure"
+
+
+def verdict(
+    incidents: Shortlist, summary: Summary, detectors: Collection[Detector], *, is_whole: bool
+) -> Verdict:
+    part = "" if is_whole else " in the part that was read"
+    if incidents.shown:
+        worst, total = incidents.shown[0], incidents.counts.total()
+        lead = ":" if total == 1 else "; most severe:"
+        what = f"{worst.title} ({worst.src_ip} → {worst.dest_ip})"
+        sentence = f"{counted(total, 'incident')} found{part}{lead} {what}."
+        return Verdict(sentence, worst.severity.name.lower())
+    if not summary.flows:
+        return Verdict("Nothing was checked: there was no traffic to meter.", "unsure")
+    if not detectors:
+        return Verdict("Traffic was metered but not checked: all detectors were off.", "unsure")
+    if set(detectors) == {Detector.WIGNER}:
+        return Verdict(f"No latency change found{part}; attacks were not looked for.", "unsure")
+    if summary.silenced_findings:
+        return Verdict(f"No incident found{part}, other than what `allow` silenced.", "unsure")
+    return Verdict(f"No incident found{part}.", "clear" if is_whole else "unsure")
+
+
+def shortcuts(summary: Summary) -> list[tuple[int, str]]:
+    """Where the sensor did less than look at everything, with how often."""
+    counts = (
+        (summary.silenced_findings, "findings silenced by `allow`"),
+        (summary.unscored_snapshots, "flow snapshots of busy hosts: metered, but not scored"),
+        (summary.evicted_flows, "flows cut short by a full table; raise `--max-flows`"),
+        (summary.evicted_hosts, "entries of host context dropped from a full table"),
+        (summary.evicted_series, "latency series dropped from a full table, or refused by it"),
+        (summary.evicted_incidents, "incidents ended early by a full table"),
+    )
+    return [(count, words) for count, words in counts if count]
