@@ -1,13 +1,13 @@
 """Joins the detectors to the incident tracker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from heapq import merge
 from operator import attrgetter
 
 import numpy as np
 
 from nad_agent.detect.finding import Finding
-from nad_agent.detect.latency import CONNECTION, LatencyDetector
+from nad_agent.detect.latency import CONNECTION, LatencyChange, LatencyDetector
 from nad_agent.detect.panel import Panel
 from nad_agent.incidents.alert import Alert
 from nad_agent.incidents.incident import Site
@@ -26,7 +26,8 @@ class Detection:
     def observe(self, snapshots: Records, handshakes: Records, now: int) -> None:
         findings = self.panel.findings(snapshots) if self.panel else []
         changes = self.latency.observe(_connections(handshakes)) if len(handshakes) else []
-        for item in merge(findings, changes, key=attrgetter("time")):
+        items: Iterable[Finding | LatencyChange] = merge(findings, changes, key=attrgetter("time"))
+        for item in items:
             if isinstance(item, Finding):
                 self.tracker.add_finding(item)
             else:

@@ -20,6 +20,8 @@ _NAMES_SHOWN = 8
 def load_panel(folder: Path, detectors: Collection[Detector]) -> Panel:
     manifest = read_manifest(folder)
     _refuse_unknown(folder, "features that the agent does not compute", manifest.features, FEATURES)
+    if manifest.features != [name for name in FEATURES if name in manifest.features]:
+        raise UsageError(f"the manifest in {folder} lists features in another order than the agent")
     kinds = {BENIGN, *Kind} - {Kind.LATENCY}
     _refuse_unknown(folder, "classes that are no kind of attack", manifest.classes, kinds)
     if manifest.classes[:1] != [BENIGN] or len(manifest.classes) < 2:

@@ -55,7 +55,7 @@ class Panel:
         flagged = np.flatnonzero(np.any(list(flags.values()), axis=0))
         attacks = np.mean(list(answers.values()), axis=0)[flagged, 1:]
         return findings_of(
-            snapshots[kept[flagged]],
+            snapshots.take(kept[flagged]),
             [self._kinds[best] for best in attacks.argmax(axis=1)],
             attacks.sum(axis=1).clip(max=1).tolist(),
             [tuple(name for name in flags if flags[name][row]) for row in flagged],

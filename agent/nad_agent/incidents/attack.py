@@ -1,51 +1,21 @@
 """An incident made of EBF's and AE2's findings: who attacks whom, and in what way."""
 
-from collections import Counter
 from collections.abc import Hashable
 from ipaddress import IPv6Network
-from typing import Generic, TypeVar
 
 from nad_agent.detect.finding import Finding
 from nad_agent.incidents.alert import Alert, Direction, Severity
 from nad_agent.incidents.evidence import Evidence, Shape
 from nad_agent.incidents.filters import Selection, packet_filter
 from nad_agent.incidents.incident import QUIET_TIME, Incident, Setting, Site
+from nad_agent.incidents.poll import Poll
 from nad_agent.kinds import Detector, Kind
-from nad_agent.meter.records import SECOND, TCP, UDP, unpacked
+from nad_agent.meter.records import SECOND, TCP, UDP, copied, unpacked
 
 CONFIRMING_FINDINGS = 6
 BUSY_FLOW_FINDINGS = 2  # what a finding in a busy flow counts for
 CONFIRMING_TIME = 60 * SECOND  # the longest wait for the next of them
 BACKGROUND_TIME = 86_400 * SECOND
-
-_T = TypeVar("_T", bound=Hashable)
-
-
-class Poll(Generic[_T]):
-    """Counts the commonest values, in bounded memory."""
-
-    _CAPACITY = 64
-
-    def __init__(self) -> None:
-        self.counts: Counter[_T] = Counter()
-        self.total = 0
-        self.leader: _T
-
-    def add(self, value: _T, margin: int = 1) -> None:
-        """The value takes the lead once it has `margin` times the leader's count."""
-        if len(self.counts) >= self._CAPACITY:
-            kept = dict(self.counts.most_common(self._CAPACITY // 4))
-            self.counts = Counter({self.leader: self.counts[self.leader], **kept})  # type: ignore[dict-item]
-        self.counts[value] += 1
-        self.total += 1
-        if self.total == 1 or self.counts[value] > margin * self.counts[self.leader]:
-            self.leader = value
-
-    @property
-    def is_settled(self) -> bool:
-        """Whether all but a few strays agree."""
-        return self.counts[self.leader] >= 0.9 * self.total
-
 
 class Attack(Incident):
     def __init__(self, finding: Finding) -> None:
@@ -56,8 +26,7 @@ class Attack(Incident):
         self.victims: Poll[bytes] = Poll()
         self.protocols: Poll[int] = Poll()
         self.ports: Poll[int] = Poll()
-        self.is_background = False  # scans from outside that found nothing open
-        self.last_finding = self._began = finding.time
+        self._began = finding.time
         self._first = self._latest = _kept(finding)
         self._detectors: set[Detector] = set()
         self._score = 0.0
@@ -73,7 +42,6 @@ class Attack(Incident):
         self._detectors.update(finding.detectors)
         self._score += finding.score
         self._support += BUSY_FLOW_FINDINGS if finding.is_busy else 1
-        self.last_finding = finding.time
         if self._is_typical(finding) or not self._is_typical(self._latest):
             self._latest = _kept(finding)
             if not self._is_typical(self._first):
@@ -159,9 +127,9 @@ class Attack(Incident):
     def _background_note(self) -> str:
         if len(self.attackers.counts) == 1:
             return "nothing was open; for a day, other such scans from outside join this incident"
-        return f"the busiest of {len(self.attackers.counts)} or more scanners that found nothing"
+        return "the busiest of several scanners from outside that found nothing open"
 
 
 def _kept(finding: Finding) -> Finding:
     """A copy that does not hold on to the whole batch of snapshots."""
-    return finding._replace(snapshot=finding.snapshot.copy())
+    return finding._replace(snapshot=copied(finding.snapshot))

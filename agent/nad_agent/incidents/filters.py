@@ -23,10 +23,10 @@ class Selection(NamedTuple):
 def packet_filter(selection: Selection, flow: np.void) -> str:
     """`flow` is one of the selected flows; it shows how their packets are framed."""
     ends = flow["source"], flow["destination"]
-    offsets = sorted({int(end["ip_at"]) for end in ends if end["sent"]})
+    offsets = sorted({(int(e["ip_at"]), int(e["transport_at"])) for e in ends if e["sent"]})
     version = int(flow["ends"]["version"])
-    forms = [_wrapped(selection, at, version) for at in offsets if at]
-    if not all(offsets):
+    forms = [_wrapped(selection, version, *places) for places in offsets if any(places)]
+    if len(forms) < len(offsets):
         vlans = int(flow["ends"]["vlans"])
         forms.append(_behind_tags(_plain(selection), (vlans > 0) + (vlans > 0xFFF)))
     return forms[0] if len(forms) == 1 else " or ".join(f"({form})" for form in forms)
@@ -52,15 +52,19 @@ def _behind_tags(expression: str, tags: int) -> str:
     return f"({expression}) or (vlan and ({_behind_tags(expression, tags - 1)}))"
 
 
-def _wrapped(selection: Selection, ip_at: int, version: int) -> str:
-    """tcpdump does not look into tunnels, so compare the inner header's bytes where they lie."""
-    terms = []
-    for party in (selection.source, selection.destination):
-        if party is not None:
-            places = (_equals(ip_at + at, _prefix(party)) for at in _ADDRESS_OFFSETS[version])
-            terms.append(f"({' or '.join(places)})")
-    if selection.protocol is not None and not (selection.source and selection.destination):
-        terms.append(f"link[{ip_at + (9 if version == 4 else 6)}] = {selection.protocol}")
+def _wrapped(selection: Selection, version: int, ip_at: int, transport_at: int) -> str:
+    """tcpdump does not look into tunnels, so compare the inner headers' bytes where they lie."""
+    source, destination, protocol, port = selection
+    terms = [
+        _either(_prefix(party), [ip_at + at for at in _ADDRESS_OFFSETS[version]])
+        for party in (source, destination)
+        if party is not None
+    ]
+    # Behind an IPv6 extension header, the fixed header names that and not the protocol.
+    if protocol is not None and (version == 4 or transport_at == ip_at + 40):
+        terms.append(f"link[{ip_at + (9 if version == 4 else 6)}] = {protocol}")
+    if port is not None:
+        terms.append(_either(port.to_bytes(2), [transport_at, transport_at + 2]))
     return " and ".join(terms)
 
 
@@ -70,6 +74,10 @@ def _prefix(party: Address | Network) -> bytes:
     return party.network_address.packed[: party.prefixlen // 8]
 
 
-def _equals(at: int, value: bytes) -> str:
-    words = [f"link[{at + n}:4] = 0x{value[n : n + 4].hex()}" for n in range(0, len(value), 4)]
-    return words[0] if len(words) == 1 else f"({' and '.join(words)})"
+def _either(value: bytes, places: list[int]) -> str:
+    words = [(start, value[start : start + 4]) for start in range(0, len(value), 4)]
+    tests = (
+        " and ".join(f"link[{at + start}:{len(word)}] = 0x{word.hex()}" for start, word in words)
+        for at in places
+    )
+    return f"({' or '.join(test if len(words) == 1 else f'({test})' for test in tests)})"

@@ -11,6 +11,7 @@ from nad_agent.meter.identity import identities
 from nad_agent.meter.records import ICMP, ICMPV6, SECOND, TCP, UDP, Records, from_first_sender
 
 QUIET_TIME = 300 * SECOND
+LEAST_UPDATE = 5 * SECOND
 
 _PROTOCOL_NAMES = {ICMP: "ICMP", TCP: "TCP", UDP: "UDP", ICMPV6: "IPv6-ICMP"}
 
@@ -67,7 +68,9 @@ class Incident(ABC):
 
     def __init__(self) -> None:
         self.keys: dict[Hashable, int] = {}  # by which findings join it, and until when
+        self.last_finding = 0
         self.deadline = 0  # when it ends, unless more is found
+        self.is_background = False  # scans from outside that found nothing open
         self.identifier = ""  # given when it starts
         self.scheduled: float = math.inf  # when the tracker next looks at the deadline
         self.told_at = 0
@@ -82,6 +85,11 @@ class Incident(ABC):
     def gist(self) -> Hashable:
         """A change in this deserves an update."""
         return None
+
+    def is_due_for_update(self, now: int) -> bool:
+        if self.gist != self.told:
+            return now - self.told_at >= LEAST_UPDATE
+        return not self.is_background and now - self.told_at >= self.update_interval
 
     @abstractmethod
     def alert(self, setting: Setting, site: Site) -> Alert: ...

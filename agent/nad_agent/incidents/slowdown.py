@@ -5,7 +5,7 @@ from nad_agent.incidents.alert import Alert, Severity, Traffic
 from nad_agent.incidents.filters import Selection, packet_filter
 from nad_agent.incidents.incident import QUIET_TIME, Incident, Setting, Site
 from nad_agent.kinds import Detector, Kind
-from nad_agent.meter.records import TCP, Records, unpacked
+from nad_agent.meter.records import TCP, Records, copied, unpacked
 
 
 class Slowdown(Incident):
@@ -14,7 +14,7 @@ class Slowdown(Incident):
         self._first = change
 
     def add(self, change: LatencyChange, flow: Records) -> None:
-        self._latest, self._flow = change, flow.copy()
+        self._latest, self._flow = change, copied(flow)
         self.deadline = max(self.deadline, change.time + max(change.hold, QUIET_TIME))
 
     @property

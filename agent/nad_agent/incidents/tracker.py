@@ -2,26 +2,25 @@
 
 import hashlib
 import heapq
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import count
-from typing import TYPE_CHECKING
 
 from nad_agent.detect.finding import Finding
+from nad_agent.detect.latency import LatencyChange
 from nad_agent.incidents.alert import Alert, Phase
 from nad_agent.incidents.attack import BACKGROUND_TIME, Attack
 from nad_agent.incidents.grouping import BACKGROUND, FOOTPRINT_TIME, Key, denial_of, keys_of
 from nad_agent.incidents.incident import Incident, Setting, Site, mac_text
+from nad_agent.incidents.slowdown import Slowdown
 from nad_agent.kinds import Kind
 from nad_agent.meter.records import SECOND, Records, unpacked
 
-if TYPE_CHECKING:
-    from nad_agent.detect.latency import LatencyChange
-
-MAX_INCIDENTS = 2048  # started, and as many again not yet confirmed
+MAX_INCIDENTS = 4096
+MAX_UNCONFIRMED = 2048
+TURN = 30 * SECOND  # that an unconfirmed incident keeps its place for, when others wait
 MAX_KEYS = 32  # of one incident
 FIRST_UPDATE = 60 * SECOND
 LONGEST_UPDATE = 6 * 3600 * SECOND
-LEAST_UPDATE = 5 * SECOND
 
 
 class Tracker:
@@ -51,7 +50,10 @@ class Tracker:
         is_inside = policy.is_home(source)
         attacker = finding.source[: 16 if is_inside or source.version == 4 else 8]
         keys = keys_of(finding, attacker, is_inside)
-        attack = self._find(keys, now) or Attack(finding)
+        attack = self._find(keys, now)
+        if attack is None and not self._has_room(now):
+            return
+        attack = attack or Attack(finding)
         assert isinstance(attack, Attack)
         is_noise = (
             finding.kind is Kind.SCAN
@@ -68,9 +70,7 @@ class Tracker:
             attack = self._join_background(attack, now)
         self._note(attack, keys, now)
 
-    def add_change(self, change: "LatencyChange", flow: Records) -> None:
-        from nad_agent.incidents.slowdown import Slowdown
-
+    def add_change(self, change: LatencyChange, flow: Records) -> None:
         self.advance(change.time)
         client, server = unpacked(change.client), unpacked(change.server)
         rules = self.site.policy.allow
@@ -96,12 +96,18 @@ class Tracker:
         for incident in [*self.open, *self._unconfirmed]:
             self._end(incident, now)
 
+    def _has_room(self, now: int) -> bool:
+        """If each newcomer pushed out the oldest, none of a great many would be confirmed."""
+        if len(self._unconfirmed) < MAX_UNCONFIRMED:
+            return True
+        return now - next(iter(self._unconfirmed)).last_finding > TURN
+
     def _is_victims_reply(self, finding: Finding) -> bool:
         """The meter takes a reply for a new flow when it missed or evicted the request."""
         denial = self._by_key.get(denial_of(finding.source))
         snapshot = finding.snapshot[0]
         return finding.looks_like_reply and (
-            (isinstance(denial, Attack) and finding.time - denial.last_finding < FOOTPRINT_TIME)
+            (denial is not None and finding.time - denial.last_finding < FOOTPRINT_TIME)
             or snapshot["flows_back"] >= max(16, snapshot["pair"]["past"]["flows"])
         )
 
@@ -141,7 +147,7 @@ class Tracker:
         if len(incident.keys) > MAX_KEYS:
             self._release(incident, [min(incident.keys, key=incident.keys.__getitem__)])
 
-    def _release(self, incident: Incident, names: "Sequence[Hashable] | set[Hashable]") -> None:
+    def _release(self, incident: Incident, names: Iterable[Hashable]) -> None:
         for name in names:
             del incident.keys[name], self._by_key[name]
 
@@ -152,19 +158,18 @@ class Tracker:
         self._unconfirmed.pop(incident, None)
         self.open.pop(incident, None)
         table = self.open if incident.is_confirmed else self._unconfirmed
-        if len(table) >= MAX_INCIDENTS:
+        if len(table) >= (MAX_INCIDENTS if incident.is_confirmed else MAX_UNCONFIRMED):
             self.evicted += table is self.open
             self._end(next(iter(table)), now)
         table[incident] = None
+        incident.last_finding = now
         if incident.deadline < incident.scheduled:
             self._schedule(incident)
         if not incident.is_confirmed:
             return
         if not incident.identifier:
             self._start(incident, keys[0], now)
-        elif now - incident.told_at >= (
-            incident.update_interval if incident.gist == incident.told else LEAST_UPDATE
-        ):
+        elif incident.is_due_for_update(now):
             incident.update_interval = min(4 * incident.update_interval, LONGEST_UPDATE)
             self._tell(incident, Phase.UPDATE, now)
 

@@ -143,7 +143,8 @@ cdef struct Scope:
     i64 spent  # until when its budget of snapshots is used up
     i64 open
     u64 last_destination  # its low half
-    u32 last_request, last_size
+    u64 last_size
+    u32 last_request
     u16 last_source_port
     u8 tier  # of eviction
 

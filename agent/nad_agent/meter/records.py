@@ -1,6 +1,7 @@
 """Reading the meter's records in Python. Their fields are declared in `_flow.pxd`."""
 
 from enum import IntFlag
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address
 
 import numpy as np
@@ -43,6 +44,7 @@ def flag_count(side: Records, flag: str) -> NDArray[np.uint32]:
     return side["flags"][:, TCP_FLAGS.index(flag)]
 
 
+@lru_cache(maxsize=4096)
 def unpacked(address: bytes) -> IPv4Address | IPv6Address:
     wide = IPv6Address(address)
     return wide.ipv4_mapped or wide
@@ -55,10 +57,13 @@ def as_number(address: IPv4Address | IPv6Address) -> int:
 
 def from_first_sender(flows: Records, forward: Records, backward: Records) -> Records:
     """Of two fields, the one for whoever sent first. Rows name the client of a SYN/ACK instead."""
-    chosen = forward.copy()
-    swapped = np.flatnonzero(flows["began_backward"])
-    chosen[swapped] = backward[swapped]
-    return chosen
+    opaque = f"V{forward.itemsize}"  # NumPy copies a struct field by field, which is slow
+    chosen = np.where(flows["began_backward"], backward.view(opaque), forward.view(opaque))
+    return chosen.view(forward.dtype)
+
+
+def copied(records: Records) -> Records:
+    return np.frombuffer(records.tobytes(), records.dtype)
 
 
 def packed(addresses: Records) -> NDArray[np.void]:

@@ -98,7 +98,9 @@ class Sampler:
         service: ScopeRef = self.context.held[SERVICE]
         destination: ScopeRef = self.context.held[DESTINATION]
         if max(source.spent, service.spent, destination.spent, self.common_budget) < now + SAVINGS:
-            source.spent = max(source.spent, now) + HOST_COST
+            # When the sensor's budget runs low, sources take turns rather than the earliest all.
+            is_scarce: cython.bint = self.common_budget > now + SAVINGS // 2
+            source.spent = max(source.spent, now) + (2 * SAVINGS if is_scarce else HOST_COST)
             service.spent = max(service.spent, now) + HOST_COST
             destination.spent = max(destination.spent, now) + DESTINATION_COST
             self.common_budget = max(self.common_budget, now) + SENSOR_COST

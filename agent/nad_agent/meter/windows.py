@@ -53,14 +53,14 @@ def add_news(scope: ScopeRef, flow: FlowRef, news: CountsRef) -> cython.void:
         news.same_source_port = scope.totals.flows != 0 and port == scope.last_source_port
         scope.last_source_port = port
         host: u64 = flow.ends.source.low if flow.began_backward else flow.ends.destination.low
-        news.next_door = 0 < host ^ scope.last_destination < 256
+        news.next_door = scope.totals.flows != 0 and 0 < host ^ scope.last_destination < 256
         scope.last_destination = host
     if news.asked:
         news.same_request = outward(flow).first_payload == scope.last_request
         scope.last_request = outward(flow).first_payload
     if news.ended:
-        size: i64 = min(flow.credit.bytes_out + flow.credit.bytes_in, 1 << 31)
-        news.same_size = 20 * abs(size - cython.cast(i64, scope.last_size)) <= size
+        size: u64 = flow.credit.bytes_out + flow.credit.bytes_in
+        news.same_size = 19 * size <= 20 * scope.last_size <= 21 * size
         scope.last_size = size
     _add(cython.address(scope.recent.current), news)
     _add(cython.address(scope.past.current), news)

@@ -1,6 +1,7 @@
 """The captures that training sees, each as labelled snapshots."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from ipaddress import ip_address
 from typing import NamedTuple
@@ -13,8 +14,8 @@ from nad_agent.detect.manifest import BENIGN
 from nad_agent.kinds import Kind
 from nad_agent.meter.records import Records, as_number
 from nad_training.corpus.catalogue import Entry, matches_rule
-from nad_training.corpus.recording import BACKGROUND_INTERFACE, Recording, snapshots_of
-from nad_training.lab import SCENARIOS, generate, home_week
+from nad_training.corpus.recording import UNDERNEATH, Recording, snapshots_of
+from nad_training.lab import SCENARIOS, Attack, generate, home_week
 from nad_training.lab.dice import Dice
 
 KINDS = (Kind.SCAN, Kind.FLOOD, Kind.REFLECTION, Kind.SLOW_DOS, Kind.BRUTE_FORCE)
@@ -89,70 +90,96 @@ def _backgrounds(entries: Sequence[Entry]) -> list[list[Entry]]:
 
 def _benign(entry: Entry, tap: str, seed: int) -> Case:
     name = f"{entry.path.name} {tap}"
-    return _honest(name, entry.source, tapped(_read(entry.path), tap, Dice(f"{name} {seed}")))
+    return _unlabelled(name, entry.source, tapped(_read(entry.path), tap, Dice(f"{name} {seed}")))
 
 
 def _home(seed: int) -> Case:
-    return _honest(f"home {seed}", LAB, Recording.of(home_week(seed, days=0.5).packets))
-
-
-def _honest(name: str, source: str, recording: Recording) -> Case:
-    snapshots = snapshots_of([recording.frames])
-    return Case(name, source, "", snapshots, np.zeros(len(snapshots), np.int8))
+    return _unlabelled(f"home {seed}", LAB, Recording.of(home_week(seed, days=0.5).packets))
 
 
 def _attack(entry: Entry, tap: str, backgrounds: Sequence[list[Entry]], seed: int) -> Case:
     name = f"{entry.path.name} {'mixed' if backgrounds else tap}"
     dice = Dice(f"{name} {seed}")
-    recording = tapped(_read(entry.path), tap, dice)
-    victims = {as_number(ip_address(victim)).to_bytes(16) for victim in entry.truth.victims}
-    case = _over(name, entry.source, recording, backgrounds, dice, sorted(victims))
+    recording, under = tapped(_read(entry.path), tap, dice), ""
+    victims = sorted(as_number(ip_address(victim)).to_bytes(16) for victim in entry.truth.victims)
+    if backgrounds:
+        recording, under = _over_real(recording, victims, backgrounds, dice)
+    case = _unlabelled(name, entry.source, recording, under)
     flows = case.snapshots["flow"]
     is_attack = matches_rule(entry.rule, flows) & ~_among(parties(flows)[0], victims)
-    is_attack &= flows["ends"]["interface"] != BACKGROUND_INTERFACE
-    return _labelled(case, is_attack, Kind(entry.truth.family))
+    _label(case, is_attack & (flows["ends"]["interface"] != UNDERNEATH), Kind(entry.truth.family))
+    return case
 
 
 def _lab(name: str, seed: int, budget: int | None, backgrounds: Sequence[list[Entry]]) -> Case:
-    scenario = generate(name, seed, budget=budget)
-    recording, name = Recording.of(scenario.packets), f"{name} {seed}{' long' * bool(budget)}"
-    if not scenario.attacks:
-        return _honest(name, LAB, recording)
-    [attack], dice = scenario.attacks, Dice(f"{name} background")
-    hosts = [host for side in (attack.sources, attack.targets) if len(side) == 1 for host in side]
-    case = _over(name, LAB, recording, backgrounds if dice.chance(0.4) else (), dice, hosts)
-    source, destination = parties(case.snapshots["flow"])
-    is_attack = _among(source, attack.sources) & _among(destination, attack.targets)
-    return _labelled(case, is_attack, attack.kind)
+    """Alone, over a real capture, or over another scenario: real hosts do many things at once."""
+    scenario, dice = generate(name, seed, budget=budget), Dice(f"{name} {seed} company")
+    recording, under = Recording.of(scenario.packets), ""
+    attacks = dict(enumerate(scenario.attacks))  # by interface number
+    hosts = _lone_parties(scenario.attacks) or [_IPV4 + recording.busiest_host().to_bytes(4)]
+    company = "" if budget else dice.pick("", "", "lab", "real" if attacks else "")
+    if company == "real" and backgrounds:
+        recording, under = _over_real(recording, hosts, backgrounds, dice)
+    elif company == "lab":
+        # Two attacks of one kind on one host would be one attack.
+        kinds = ({None, *KINDS} - {SCENARIOS[name].kind}) if attacks else {None}
+        other = generate(dice.choice([n for n in SCENARIOS if SCENARIOS[n].kind in kinds]), seed)
+        beneath = Recording.of(other.packets)
+        theirs = _lone_parties(other.attacks) or [_IPV4 + beneath.busiest_host().to_bytes(4)]
+        # A victim is shared with a victim, and a source with a source, where both have one.
+        shared = dice.pick(slice(1), slice(-1, None), slice(2 * (len(hosts) == len(theirs))))
+        pairs = zip(theirs[shared], hosts[shared], strict=True)
+        moves = {old: new for old, new in pairs if old[:12] == new[:12] == _IPV4}
+        for old, new in moves.items():
+            beneath = beneath.readdressed(int.from_bytes(old[12:]), int.from_bytes(new[12:]))
+        if other.attacks:
+            attacks[UNDERNEATH] = _moved(other.attacks[0], moves)
+        timing = dice.pick((dice.random(), 0), (dice.random(), 0), (0.999, dice.log(1, 200)))
+        recording = recording.over(beneath, *timing)
+
+    case = _unlabelled(f"{name} {seed}{' long' * bool(budget)}", LAB, recording, under)
+    flows = case.snapshots["flow"]
+    source, destination = parties(flows)
+    for interface, attack in attacks.items():
+        is_attack = _among(source, attack.sources) & _among(destination, attack.targets)
+        _label(case, is_attack & (flows["ends"]["interface"] == interface), attack.kind)
+    return case
 
 
-def _over(  # noqa: PLR0913, PLR0917
-    name: str,
-    source: str,
-    recording: Recording,
-    backgrounds: Sequence[list[Entry]],
-    dice: Dice,
-    hosts: Sequence[bytes],
-) -> Case:
+def _lone_parties(attacks: Sequence[Attack]) -> list[bytes]:
+    """The source if there is only one, then the target if there is only one."""
+    sides = (side for attack in attacks for side in (attack.sources, attack.targets))
+    return [host for side in sides if len(side) == 1 for host in side]
+
+
+def _moved(attack: Attack, moves: dict[bytes, bytes]) -> Attack:
+    sources, targets = (
+        frozenset(moves.get(host, host) for host in side)
+        for side in (attack.sources, attack.targets)
+    )
+    return replace(attack, sources=sources, targets=targets)
+
+
+def _over_real(
+    recording: Recording, hosts: Sequence[bytes], backgrounds: Sequence[list[Entry]], dice: Dice
+) -> tuple[Recording, str]:
     """The background's busiest host becomes one of `hosts`, so that their contexts mix."""
-    under = ""
-    if backgrounds:
-        entry = dice.choice(dice.choice(backgrounds))
-        background, under = _read(entry.path), entry.source
-        if hosts and (host := dice.choice(hosts)).startswith(_IPV4):
-            background = background.readdressed(
-                background.busiest_host(), int.from_bytes(host[12:])
-            )
-        recording = recording.over(background, dice.random())
-    snapshots = snapshots_of([recording.frames])
-    return Case(name, source, under, snapshots, np.zeros(len(snapshots), np.int8))
+    entry = dice.choice(dice.choice(backgrounds))
+    background = _read(entry.path)
+    if hosts and (host := dice.choice(hosts)).startswith(_IPV4):
+        background = background.readdressed(background.busiest_host(), int.from_bytes(host[12:]))
+    return recording.over(background, dice.random()), entry.source
 
 
-def _among(addresses: Records, hosts: set[bytes] | frozenset[bytes]) -> NDArray[np.bool_]:
+def _unlabelled(name: str, source: str, recording: Recording, background: str = "") -> Case:
+    snapshots = snapshots_of(recording)
+    return Case(name, source, background, snapshots, np.zeros(len(snapshots), np.int8))
+
+
+def _among(addresses: Records, hosts: Collection[bytes]) -> NDArray[np.bool_]:
     return np.array([address in hosts for address in addresses.tolist()], bool)
 
 
-def _labelled(case: Case, is_attack: NDArray[np.bool_], kind: Kind) -> Case:
-    is_clear = is_large_enough(case.snapshots, kind)
-    labels = np.where(is_clear, CLASSES.index(kind), UNCLEAR) * is_attack
-    return case._replace(labels=labels.astype(np.int8))
+def _label(case: Case, is_attack: NDArray[np.bool_], kind: Kind) -> None:
+    labels = np.where(is_large_enough(case.snapshots, kind), CLASSES.index(kind), UNCLEAR)
+    case.labels[is_attack] = labels[is_attack]

@@ -1,6 +1,6 @@
 """A capture in memory, and the ways in which training varies one."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Self
 
@@ -12,11 +12,11 @@ from nad_agent.capture.frames import FRAME, Frames
 from nad_agent.capture.records import PcapWalker
 from nad_agent.meter.meter import Meter
 from nad_agent.meter.outbox import SNAPSHOT
-from nad_agent.meter.records import Records
+from nad_agent.meter.records import SECOND, Records
 from nad_agent.sensor import MAX_FLOWS
 from nad_training.lab import Packets, to_pcap
 
-BACKGROUND_INTERFACE = 0xFFFF  # marks the flows of a background
+UNDERNEATH = 0xFFFF
 
 _SOURCE_AT, _DESTINATION_AT = 26, 30  # in IPv4 over untagged Ethernet
 _ETHERNET = 1
@@ -74,16 +74,17 @@ class Recording:
             data[places + np.arange(4)] = list(new.to_bytes(4))
         return type(self)(data, self.index)
 
-    def over(self, background: Self, position: float) -> Self:
-        """Laid over the background, from the packet at that share of it. Keeps its own times."""
-        under = background.index.copy()
-        under["interface"] = BACKGROUND_INTERFACE
-        under["time"] += self.index["time"][0] - under["time"][int(position * len(under))]
-        margin = 600_000_000  # as far back as host context looks
-        near = (under["time"] > self.index["time"][0] - margin) & (
-            under["time"] < self.index["time"][-1] + margin // 20
-        )
-        both = self.joined([type(self)(background.data, under[near]), self])
+    def over(self, other: Self, position: float, delay: float = 0) -> Self:
+        """Begins `delay` seconds after the packet at that share of the other recording.
+
+        The other's frames, and so its flows, get the interface number `UNDERNEATH`.
+        """
+        start, end = self.index["time"][[0, -1]]
+        under = other.index.copy()
+        under["interface"] = UNDERNEATH
+        under["time"] += start - round(delay * SECOND) - under["time"][int(position * len(under))]
+        is_near = (start - 600 * SECOND < under["time"]) & (under["time"] < end + 30 * SECOND)
+        both = self.joined([type(self)(other.data, under[is_near]), self])
         both.index = both.index[np.argsort(both.index["time"], kind="stable")]
         return both
 
@@ -96,14 +97,16 @@ class Recording:
         return pairs[:, 0], pairs[:, 1]
 
 
-def snapshots_of(batches: Iterable[Frames]) -> Records:
-    """All that the agent would score."""
-    taken = bytearray()
-    meter = Meter(
-        MAX_FLOWS, None, lambda snapshots, *_: taken.extend(snapshots.view(np.uint8).data)
-    )
+def take_snapshots(batches: Iterable[Frames], on_snapshots: Callable[[Records], None]) -> None:
+    """Hands on all that the agent would score. Each array is valid only during the call."""
+    meter = Meter(MAX_FLOWS, None, lambda snapshots, *_: on_snapshots(snapshots))
     meter.dispatch.watch(snapshots=True, handshakes=False)
     for frames in batches:
         meter.feed(frames)
     meter.finish()
+
+
+def snapshots_of(recording: Recording) -> Records:
+    taken = bytearray()
+    take_snapshots([recording.frames], lambda part: taken.extend(part.view(np.uint8).data))
     return np.frombuffer(taken, SNAPSHOT)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from nad_training.corpus.cases import KINDS, LAB, UNCLEAR, Case, Maker
 from nad_training.lab.dice import Dice
 from nad_training.progress import run_jobs
 
-ATTACK_ROWS, LAB_BENIGN_ROWS, REAL_BENIGN_ROWS = 40, 60, 400  # the most from one case
+ATTACK_ROWS, LAB_BENIGN_ROWS, REAL_BENIGN_ROWS = 24, 40, 400  # the most from one case
 # The share of all weight, by (is from the lab, is an attack).
 _SHARES = {(False, False): 0.35, (True, False): 0.35, (True, True): 0.26, (False, True): 0.04}
 
@@ -26,10 +26,10 @@ class Table(NamedTuple):
     sources: NDArray[np.str_]
     backgrounds: NDArray[np.str_]
 
-    def where(self, kept: NDArray[np.bool_]) -> Self:
-        return self._make(column[kept] for column in self)
+    def where(self, kept: NDArray[np.bool_]) -> "Table":
+        return Table._make(column[kept] for column in self)
 
-    def without(self, sources: Sequence[str]) -> Self:
+    def without(self, sources: Sequence[str]) -> "Table":
         return self.where(~(np.isin(self.sources, sources) | np.isin(self.backgrounds, sources)))
 
 
@@ -56,7 +56,7 @@ def sample(case: Case) -> Table:
             most, odds = most // (3 if labels.any() else 1), np.where(matters[places], 1, 0.05)
         count = min(most, len(places))
         chosen.append(rng.choice(places, count, replace=False, p=odds / odds.sum()))
-        weights.append(np.full(count, count**-0.5))
+        weights.append(np.full(count, 1 / (count + 2) if label else count**-0.5))
     rows = np.concatenate(chosen)
     return Table(
         feature_matrix(case.snapshots[rows]),

@@ -33,7 +33,7 @@ class Flood:
 
     def __init__(self, net: Network, sources: int | None = None, slowest: float = 50) -> None:
         self.net, dice = net, net.dice
-        self.count = max(300, net.budget * 2 // 3)
+        self.count = max(600, net.budget * 2 // 3)
         if sources is None:  # one host, a few, a botnet, or forged addresses
             sources = dice.pick(1, 1, 1, dice.count(2, 10), dice.count(10, 1000), self.count)
         self.sources = net.hosts(sources, inside=sources <= 10 and dice.chance(0.6))
@@ -51,8 +51,9 @@ class Flood:
     def ports(self, one_flow: bool, random_share: float) -> dict[str, int | Integers]:
         dice = self.net.dice
         port = dice.choice(COMMON_PORTS)
-        if one_flow:
-            return {"sport": dice.randrange(1024, 65536), "dport": port}
+        if one_flow:  # or one for each of a tool's threads
+            sockets = dice.fresh_ports(dice.pick(1, 1, dice.count(2, 30)))
+            return {"sport": dice.many.choice(sockets, self.count), "dport": port}
         spread = dice.chance(random_share)
         own = dice.ports if len(self.sources) > 10 else dice.fresh_ports
         return {"sport": own(self.count), "dport": dice.fresh_ports(self.count) if spread else port}
@@ -154,9 +155,9 @@ def connection_flood(net: Network, web: bool) -> Parties:
     else:
         port, greeting = dice.pick(1883, 502, 102), ()
         request = vary(dice, dice.pick((), (12, -11), (30, -4), (30, -4, 900), (22, -22, 25, -27)))
-    repeats, padding = dice.pick(1, 1, 1, dice.count(2, 10)), dice.pick(1, 1, 10, 200)
+    repeats, padding = dice.pick(1, 1, 1, dice.count(2, 30)), dice.pick(1, 1, 10, 200)
     strain, dropped = dice.pick(0, dice.log(1e-4, 0.01)), dice.pick(0, 0, dice.random() * 0.7)
-    times = dice.times(flood.count, dice.log(max(40, 3 * sources), 5000))
+    times = dice.times(flood.count, dice.log(max(30, 3 * sources), 5000))
     for index, (time, source) in enumerate(zip(times, flood.senders.tolist(), strict=True)):
         if index > 100 and net.full:
             break
@@ -177,7 +178,7 @@ def connection_flood(net: Network, web: bool) -> Parties:
 def request_flood(net: Network) -> Parties:
     """Requests or publications without a pause, inside a few connections."""
     dice, (source, victim) = net.dice, net.pair()
-    count, port = dice.count(1, 8), dice.pick(80, 502, 1883)
+    count, port = dice.count(1, max(1, net.budget / 600)), dice.pick(80, 502, 1883)
     request, gap = (
         dice.pick(12, dice.count(12, 600), dice.count(12, 600)),
         1 / dice.log(400, 50_000),
@@ -185,8 +186,9 @@ def request_flood(net: Network) -> Parties:
     # Waiting for each reply is only a flood where the round trip is short.
     waits = net.stack(source).delay + net.stack(victim).delay < 0.001
     reply = dice.pick(0, dice.count(4, 1400)) if waits else 0
+    opening = dice.pick((), (), (30, -4))
     for index in range(1, count + 1):
-        connection = Connection(net, dice.random() / 100, source, victim, port).talk((30, -4))
+        connection = Connection(net, dice.random() / 100, source, victim, port).talk(opening)
         while net.written < net.budget * index / count:
             connection.say(request, gap * dice.uniform(0.5, 1.5))
             if reply:

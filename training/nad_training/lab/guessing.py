@@ -21,6 +21,8 @@ def guess_passwords(net: Network, services: tuple[str, ...]) -> Parties:
     if not login.greeting or service == "https_form":
         # With no dialogue to give it away, a slow guesser looks just like an app that polls.
         tasks, penalty, pause = max(tasks, 4), min(penalty, 0.5), min(pause, 0.1)
+        if net.stack(source).delay + net.stack(victim).delay < 0.005 and dice.chance(0.5):
+            tasks, penalty, pause = dice.count(1, 4), 0, dice.log(1e-4, 0.01)
     # Past a limit, such as sshd's MaxStartups, the server hangs up on some connections at once.
     turned_away = dice.pick(0, dice.random() / 2) if tasks > 10 else 0
     ready = sorted(dice.random() * dice.log(0.001, 1) for _ in range(tasks))

@@ -285,11 +285,11 @@ def traceroute(net: Network) -> None:
 def ice_checks(net: Network) -> None:
     """Before a call, every pair of candidate addresses is tried; most lead nowhere."""
     dice, caller = net.dice, net.host(inside=True)
-    candidates, count = net.hosts(dice.count(2, 8)), dice.count(6, 40)
+    candidates, count = net.hosts(dice.count(1, 8)), dice.count(6, 100)
     ports = {"sport": 50000 + np.arange(count) % 3, "dport": dice.fresh_ports(count)}
-    times, peers = dice.times(count, 30), dice.many.choice(candidates, count)
-    checks = net.send(times, caller, peers, payload=dice.randint(88, 112), **ports)
-    net.serve(checks[::4], 64)
+    times, peers = dice.times(count, dice.log(10, 1000)), dice.many.choice(candidates, count)
+    checks = net.send(times, caller, peers, payload=dice.pick(4, 24, 52, 100), **ports)
+    net.serve(checks[:: dice.count(4, 50)], 64)
     net.repeat(checks[1::2], (0.1, 0.3, 0.7, 1.5, 3.1))
     voice = dice.ticks(2, 2 + net.budget / 100, 0.02)
     sizes = dice.sizes(len(voice), 40, 200)

@@ -44,10 +44,10 @@ class Hoarder:
 def slow_dos(net: Network, method: str) -> Parties:
     dice, tool = net.dice, Hoarder(net, method)
     sources, victim = net.hosts(dice.pick(1, 1, 1, 1, dice.count(2, 5))), net.host(inside=True)
-    count = dice.count(50 * len(sources), max(300, net.budget / 10))
-    starts = dice.times(count, dice.pick(dice.log(5, 200), dice.log(200, 5000)))
+    count = dice.count(40 * len(sources), max(300, net.budget / 10))
+    starts = dice.times(count, dice.pick(dice.log(2, 200), dice.log(200, 5000)))
     end = starts[-1] + tool.period * min(20, max(2, net.budget / count / 3))
-    capacity = dice.pick(count, dice.randint(max(40, count // 4), count))
+    capacity = dice.pick(count, dice.randint(max(30, count // 4), count))
     timeout = dice.pick(end, max(dice.log(10, 120), (end - starts[-1]) / 4))
     farewell, timed_out = dice.choice(CLIENT_ENDINGS), dice.choice(SERVER_ENDINGS)
     complaint, stops = dice.pick((), (-dice.count(150, 500),)), dice.chance(0.5)

@@ -1,0 +1,32 @@
+"""`make bench`, or `python -m benchmarks [speed] [memory] [live]` for some parts."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import live, memory, speed
+from benchmarks.captures import Captures
+
+PARTS = {"speed": speed.run, "memory": memory.run, "live": live.run}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=Path("../shared"),
+        help="the folder with tools/make_load.py and data/traffic (default: %(default)s)",
+    )
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    if not (args.data / "tools/make_load.py").is_file():
+        parser.error(f"{args.data} has no tools/make_load.py; name the folder with --data")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in args.parts or PARTS:
+            PARTS[name](Captures(args.data, Path(scratch)))
+
+
+main()

@@ -1,0 +1,97 @@
+"""Host context against a plain count of the flows."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nad_agent.detect.features import feature_matrix
+from nad_agent.detect.finding import parties
+from nad_agent.meter.records import unpacked
+from nad_training.corpus.recording import take_snapshots
+from support.captures import batch
+from support.wire import ACK, RST, SYN, Wire, outside
+
+SCOPES = {  # what each fixes of (source, destination, port), and what its peers and ports are
+    "source": ((0,), 1, 2),
+    "destination": ((1,), 0, 2),
+    "pair": ((0, 1), None, 2),
+    "service": ((1, 2), 0, None),
+    "sweep": ((0, 2), 1, None),
+    "channel": ((0, 1, 2), None, None),
+}
+hosts = st.integers(1, 4).map(lambda number: f"10.0.0.{number}")
+answers = st.sampled_from([None, RST | ACK, SYN | ACK])
+probes = st.lists(
+    st.tuples(st.integers(1, 90), hosts, hosts, st.integers(1, 4), answers), max_size=80
+)
+
+
+def snapshots_in(wire):
+    taken = []
+    take_snapshots([batch(wire.frames())], lambda part: taken.append(part.copy()))
+    return np.concatenate(taken)
+
+
+@given(probes)
+def test_counts_are_exact(probes):
+    wire, flows, time = Wire(), [], 0
+    wire.udp(0, ("10.1.1.1", 1), ("10.1.1.2", 1), 1)  # starts the clock
+    for gap, source, destination, port, answer in probes:
+        time += gap * gap / 100 // 0.25 * 0.25 + 0.25
+        wire.probe(time + 0.1, source, (f"1{destination}", port), answer)
+        flows.append((source, f"1{destination}", port, answer, time + 1.25))  # when it is counted
+    wire.udp(time + 2, ("10.1.1.1", 1), ("10.1.1.2", 1), 1)
+
+    snapshots = snapshots_in(wire)
+    snapshots = snapshots[snapshots["flow"]["ends"]["protocol"] == 6]
+    assert len(snapshots) == len(flows)
+    for snapshot, flow in zip(snapshots, flows, strict=True):
+        now = flow[4]
+        assert snapshot["time"] == now * 1e6
+        for scope, (fixed, peer, port) in SCOPES.items():
+            for window, period in (("recent", 5), ("past", 300)):
+                members = [
+                    other
+                    for other in flows
+                    if all(other[part] == flow[part] for part in fixed)
+                    and (now // period - 1) * period <= other[4] <= now
+                ]
+                counts = snapshot[scope][window]
+                assert counts["flows"] == counts["packets_out"] == len(members)
+                assert counts["refused"] == sum(each[3] == RST | ACK for each in members)
+                assert counts["answered"] == sum(each[3] == SYN | ACK for each in members)
+                for name, part in (("peers", peer), ("ports", port)):
+                    assert part is None or counts[name] == len({each[part] for each in members})
+    assert np.isfinite(feature_matrix(snapshots)).all()
+
+
+def test_flood_is_sampled_and_counted_while_others_are_all_scored():
+    wire = Wire()
+    wire.syn_flood(0, ("10.0.0.1", 80), count=50_000, rate=10_000)
+    for number in range(20):
+        wire.probe(number / 4, f"10.0.1.{number}", ("10.0.0.2", 22))
+    snapshots = snapshots_in(wire)
+    to_victim = snapshots["flow"]["ends"]["destination_port"] == 80
+    assert np.count_nonzero(~to_victim) == 20
+    assert np.count_nonzero(to_victim) < 250
+    assert snapshots[to_victim][-1]["service"]["totals"]["flows"] == 50_000
+
+
+def test_source_of_a_lone_syn_ack_is_its_sender():
+    wire = Wire()
+    wire.tcp(0, (outside(1), 80), ("10.0.0.1", 5555), SYN | ACK)
+    [source], [destination] = parties(snapshots_in(wire)["flow"])
+    assert (str(unpacked(source.tobytes())), str(unpacked(destination.tobytes()))) == (
+        outside(1),
+        "10.0.0.1",
+    )
+
+
+def test_features_do_not_depend_on_addresses_or_ports():
+    def features(client, server, port):
+        wire = Wire()
+        for number in range(30):
+            wire.connect(number, client, (server, port)).talk(100, -900).close(number % 5)
+        return feature_matrix(snapshots_in(wire))
+
+    assert np.array_equal(features("10.0.0.1", "10.0.0.2", 22), features("::5", "::9", 8443))

@@ -1,0 +1,1 @@
+- {kind: scan, severity: 3, direction: inbound}

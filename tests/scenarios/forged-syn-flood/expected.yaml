@@ -1,0 +1,1 @@
+- {kind: flood, title: SYN flood, dest_ip: 192.168.1.10, dest_port: 80, direction: inbound}

@@ -1,0 +1,1 @@
+- {kind: reflection, title: UDP reflection, dest_ip: 192.168.1.10}

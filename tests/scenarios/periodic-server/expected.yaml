@@ -1,0 +1,1 @@
+- {kind: latency, dest_ip: 192.168.1.200, detectors: [wigner]}

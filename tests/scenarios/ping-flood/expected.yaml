@@ -1,0 +1,1 @@
+- {kind: flood, title: ICMP flood, src_ip: 192.168.1.30}

@@ -1,0 +1,1 @@
+- {kind: scan, title: host sweep, src_ip: 192.168.1.7}

@@ -1,0 +1,1 @@
+- {kind: scan, title: port scan, src_ip: 192.168.1.7, dest_ip: 192.168.1.1, severity: 1, direction: internal}

@@ -1,0 +1,2 @@
+- {kind: flood, dest_ip: 192.168.1.10}
+- {kind: scan, src_ip: 192.168.1.7, dest_ip: 192.168.1.10}

@@ -1,0 +1,2 @@
+- {kind: scan, severity: 3}
+- {kind: scan, severity: 2, src_ip: 198.18.0.3}

@@ -1,0 +1,2 @@
+- {kind: scan, src_ip: 192.168.1.7}
+- {kind: brute_force, src_ip: 192.168.1.7}

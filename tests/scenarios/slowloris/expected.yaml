@@ -1,0 +1,1 @@
+- {kind: slow_dos, src_ip: 203.0.113.9, dest_ip: 192.168.1.10}

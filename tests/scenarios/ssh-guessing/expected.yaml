@@ -1,0 +1,1 @@
+- {kind: brute_force, src_ip: 192.168.1.7, dest_ip: 192.168.1.10, dest_port: 22}

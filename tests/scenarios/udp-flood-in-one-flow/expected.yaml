@@ -1,0 +1,1 @@
+- {kind: flood, title: UDP flood, src_ip: 192.168.1.30, dest_ip: 203.0.113.9}

@@ -1,0 +1,1 @@
+- {kind: scan, title: host sweep, src_ip: 192.168.1.30, dest_port: 23, direction: outbound}

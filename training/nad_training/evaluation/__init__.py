@@ -1,0 +1,1 @@
+"""Scores incidents against labelled captures."""
