@@ -1,5 +1,7 @@
 # Settings of the nad-agent service. An upgrade never changes this file.
-# After an edit: systemctl reload nad-agent
+# After an edit:
+# $ /opt/nad-agent/bin/nad-agent --config /etc/nad-agent/config.yaml --check-config
+# $ systemctl reload nad-agent
 
 # Where to capture. Name the LAN side: there each device still has its own address.
 interfaces:
@@ -7,7 +9,7 @@ interfaces:
 #  - wg0
 
 # Where to send alerts. On TCP and TLS they wait on disk while the collector is away.
-# To try it: nad-agent --config /etc/nad-agent/config.yaml --test-alert
+# $ /opt/nad-agent/bin/nad-agent --config /etc/nad-agent/config.yaml --test-alert
 syslog:
 #  - tcp://192.168.1.10:514
 #  - url: tls://siem.example.org:6514

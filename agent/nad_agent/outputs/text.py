@@ -32,7 +32,7 @@ def paragraph(alert: Alert, colour: bool) -> str:
     if colour:
         code = "1" if alert.phase is Phase.END else _COLOURS.get(alert.severity, "1")
         heading = f"\x1b[{code}m{heading}\x1b[0m"
-    rows = [("Evidence", "; ".join(alert.evidence))]
+    rows = [("" if number else "Evidence", fact) for number, fact in enumerate(alert.evidence)]
     if alert.phase is Phase.START:
         rows += [
             ("Since", _clock(alert.first_seen)),

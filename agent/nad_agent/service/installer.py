@@ -39,10 +39,10 @@ def install(interfaces: Sequence[str], syslog: Sequence[str], root: Path | None)
         unused = ", so --interface and --syslog were not used" if interfaces or syslog else ""
         log.log(logging.WARNING if unused else logging.INFO, "kept %s%s", config, unused)
     else:
-        _write(config, _first_config(interfaces, syslog))
+        _write(config, _first_config(interfaces, syslog, command))
     ready = read_config(config).interfaces  # a bad file must not take a running service down
-    _write(base / UNIT, _shipped(UNIT.name).replace(SHIPPED_COMMAND, str(command)))
-    _write(base / USERS, _shipped("nad-agent.sysusers"))
+    _write(base / UNIT, _shipped(UNIT.name, command))
+    _write(base / USERS, _shipped("nad-agent.sysusers", command))
     if root is not None:
         return
     _run("systemd-sysusers", str(base / USERS))
@@ -74,8 +74,8 @@ def remove(root: Path | None) -> None:
     )
 
 
-def _first_config(interfaces: Sequence[str], syslog: Sequence[str]) -> str:
-    text = _shipped(CONFIG.name)
+def _first_config(interfaces: Sequence[str], syslog: Sequence[str], command: Path) -> str:
+    text = _shipped(CONFIG.name, command)
     for key, items in (("interfaces", interfaces), ("syslog", syslog)):
         if items:  # JSON is YAML, and quotes whatever needs it
             text = text.replace(f"\n{key}:\n", f"\n{key}:\n{_list_items(items)}")
@@ -86,8 +86,8 @@ def _list_items(items: Sequence[str]) -> str:
     return "".join(f"  - {json.dumps(item)}\n" for item in items)
 
 
-def _shipped(name: str) -> str:
-    return (SYSTEMD / name).read_text(encoding="utf-8")
+def _shipped(name: str, command: Path) -> str:
+    return (SYSTEMD / name).read_text(encoding="utf-8").replace(SHIPPED_COMMAND, str(command))
 
 
 def _write(path: Path, text: str) -> None:

@@ -19,6 +19,7 @@ from nad_agent.incidents.policy import Network
 from nad_agent.outputs.alerts import AlertOutputs
 from nad_agent.outputs.notice import Notice, Status
 from nad_agent.outputs.summary_json import write_summary
+from nad_agent.outputs.terminal import printable
 from nad_agent.sensor import OwnTraffic, Sensor, SensorSettings
 from nad_agent.service import state
 from nad_agent.service.baselines import BaselineKeeper
@@ -96,12 +97,12 @@ class Service:
             self._sensor.reconfigure(self._sensor_settings(config))
             self._outputs.configure(config)
         except NadError as error:
-            log.error("reload failed, so the old settings stay: %s", error)
+            self._say(logging.ERROR, f"reload failed, so the old settings stay: {error}")
         else:
             self._config = config
             self._drain()
             self._configure_capture_and_metrics()
-            log.info("reloaded the configuration and models")
+            self._say(logging.INFO, "reloaded the configuration and models")
         self._flows.configure(self._config)
         self._do_chores()
         self._notifier.send("READY=1")
@@ -207,6 +208,10 @@ class Service:
     def _tell(self, status: Status, words: str, statistics: Statistics | None = None) -> None:
         notice = Notice(now(), status, words, statistics.counts() if statistics else {})
         line = words if notice.blind else f"{status}: {words}"
-        log.log(logging.WARNING if notice.blind else logging.INFO, "%s", line)
-        self._notifier.send(f"STATUS={words}")
+        self._say(logging.WARNING if notice.blind else logging.INFO, line)
         self._outputs.announce(notice)
+
+    def _say(self, level: int, line: str) -> None:
+        """In the log, and at the top of `systemctl status`."""
+        log.log(level, "%s", line)
+        self._notifier.send(f"STATUS={printable(line)}")
