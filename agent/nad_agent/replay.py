@@ -14,7 +14,7 @@ from nad_agent.incidents.alert import Alert
 from nad_agent.meter.records import SECOND, Records
 from nad_agent.outputs.alerts import AlertOutputs
 from nad_agent.outputs.progress import Progress
-from nad_agent.outputs.results import FlowFile, require_writable
+from nad_agent.outputs.results import FlowFile, begin_report, require_writable
 from nad_agent.outputs.summary_json import write_summary
 from nad_agent.outputs.verdict import closing_line, why_nothing_was_metered
 from nad_agent.sensor import Sensor, SensorSettings
@@ -52,6 +52,7 @@ class _Replay:
         ):
             if path:
                 require_writable(path, content)
+        self._report = begin_report(config.report, paths, config) if config.report else None
         self._filter = None
         if config.filter:
             from nad_agent.capture.bpf import FrameFilter
@@ -60,7 +61,8 @@ class _Replay:
         settings = SensorSettings(
             config.detectors, config.models, config.policy(), config.max_flows
         )
-        self._sensor = Sensor(settings, self._send, self._write_flows if config.flows else None)
+        wants_flows = config.flows or config.report
+        self._sensor = Sensor(settings, self._send, self._write_flows if wants_flows else None)
         self._captures = CaptureSet(paths, self._on_idle)
         self._outputs = AlertOutputs(config, live=False)
         self._flow_file = FlowFile(config.flows) if config.flows else None
@@ -71,10 +73,11 @@ class _Replay:
         with self._interruptible():
             with suppress(_StopError), self._noting_faults():
                 self._read()
+            stopped_by = "a signal" if self._signal else "an error" if self._faults else None
             self._progress.close()
             self._sensor.finish()
         baselines.save()
-        self._close_outputs()
+        self._close_outputs(stopped_by)
 
         faults = [*self._captures.faults, *self._faults]
         for fault in faults:
@@ -105,6 +108,8 @@ class _Replay:
             self._link_types.add(int(batch.index["link"][0]))
             self._latest_packet = int(batch.index["time"][-1])
             self._sensor.feed(frames, flush=False)
+            if self._report:
+                self._report.timeline.add(frames.index)
             if is_streaming and time.monotonic() >= flush_at:
                 self._sensor.flush()
                 flush_at = time.monotonic() + FLUSH_SECONDS
@@ -124,21 +129,28 @@ class _Replay:
 
     def _send(self, alert: Alert) -> None:
         self._progress.clear()
+        if self._report:
+            self._report.incidents.add(alert)
         with self._noting_faults():
             self._outputs.send(alert)
 
     def _write_flows(self, flows: Records) -> None:
+        if self._report:
+            self._report.talkers.add(flows)
         if self._flow_file:
             with self._noting_faults():
                 self._flow_file.write(flows)
 
-    def _close_outputs(self) -> None:
+    def _close_outputs(self, stopped_by: str | None) -> None:
         if self._flow_file and self._may_write(self._config.flows):
             with self._noting_faults():
                 self._flow_file.close()
         if self._config.summary and self._may_write(self._config.summary):
             with self._noting_faults():
                 write_summary(self._config.summary, self._sensor.summary())
+        if self._report and self._may_write(self._config.report):
+            with self._noting_faults():
+                self._report.write(self._captures, self._sensor.summary(), stopped_by)
         with self._noting_faults():
             self._outputs.close()
 

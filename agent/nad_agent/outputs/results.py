@@ -3,14 +3,17 @@
 import errno
 import os
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nad_agent.errors import NadError
+from nad_agent.config import Config
+from nad_agent.errors import NadError, UsageError
 from nad_agent.meter.records import Records
 
 if TYPE_CHECKING:
     from nad_agent.outputs.flow_csv import FlowCsv
+    from nad_agent.outputs.report.page import Report
 
 
 def require_writable(path: Path, content: str) -> None:
@@ -24,6 +27,17 @@ def require_writable(path: Path, content: str) -> None:
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
     except OSError as error:
         raise NadError(f"{path}: cannot write {content}: {error.strerror}") from None
+
+
+def begin_report(path: Path, captures: Sequence[str], config: Config) -> "Report":
+    try:
+        from nad_agent.outputs.report.page import Report
+    except ImportError as error:
+        raise UsageError(
+            f"--report needs Jinja2 and Matplotlib ({error}); "
+            'run `pip install ".[report]"` in a clone of nad-agent'
+        ) from None
+    return Report(path, captures, config)
 
 
 class FlowFile:

@@ -1,0 +1,237 @@
+"""The page that the command writes, as Chromium shows it."""
+
+import gzip
+import os
+import signal
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from nad_agent.capture.files import CaptureSet
+from nad_agent.cli import main
+from nad_agent.config import Config
+from nad_agent.detect.latency import SeriesView
+from nad_agent.incidents.alert import Phase
+from nad_agent.outputs.report.page import MAX_DRAWN, Report
+from nad_agent.sensor import Sensor
+from nad_agent.summary import Summary
+from support import captures
+from support.alerts import GUESSING_ENDS, numbered
+from support.captures import ETHERNET, at, handshake, pcap, port_scan, udp, up
+from support.tshark import tshark_fields
+
+PHONE = 320
+MARKUP = "<img src=x class=injected>\"'&amp; {{7*7}} $(touch x) `touch x`"
+
+
+@pytest.fixture
+def page(tmp_path):
+    return tmp_path / "report.html"
+
+
+@pytest.fixture
+def show(tab, page, tmp_path):
+    """Replays the bytes of a capture, and opens the report."""
+
+    def show(content, *options, name="input.pcap", status=0):
+        (tmp_path / name).write_bytes(content)
+        assert main(["-r", str(tmp_path / name), *options, "--report", str(page)]) == status
+        assert tmp_path.name not in page.read_text("utf-8")
+        open_and_check(tab, page)
+
+    return show
+
+
+@pytest.fixture(scope="module")
+def demo_page(demo):
+    page = demo.with_suffix(".html")
+    assert main(["-r", str(demo), "--report", str(page)]) == 0
+    return page
+
+
+def open_and_check(tab, page, width=PHONE):
+    tab.open(page, width)
+    assert tab.evaluate("document.documentElement.scrollWidth") == width
+    assert [url for url in tab.requests() if not url.startswith("data:")] == [page.as_uri()]
+    assert tab.complaints() == []
+    assert texts(tab, ".injected") == []
+
+
+def texts(tab, selector):
+    return tab.evaluate(
+        f"[...document.querySelectorAll({selector!r})].map(each => each.innerText ?? '')"
+    )
+
+
+def text(tab, selector):
+    (only,) = texts(tab, selector)
+    return only
+
+
+def packets_printed_by(command, folder):
+    result = subprocess.run(command, shell=True, cwd=folder, capture_output=True, check=True)
+    return len(result.stdout.splitlines())
+
+
+@pytest.mark.parametrize("width", [PHONE, 700, 1280])
+def test_the_demo_shows_its_three_incidents(tab, demo_page, width):
+    open_and_check(tab, demo_page, width)
+    assert text(tab, "h1").startswith("3 incidents found; most severe: port scan")
+    titles = [heading.split("\n")[1] for heading in texts(tab, "article h2")]
+    assert titles == ["Port scan", "SYN flood", "Latency change"]
+    assert len(texts(tab, "#traffic .badge")) == 3
+    assert tab.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 3
+    assert len(texts(tab, "#incident-3 img")) == 3
+
+
+def test_top_talkers_agree_with_tshark(tab, demo, demo_page):
+    sizes, packets = Counter(), Counter()
+    for *hosts, length, header in tshark_fields(
+        demo, "ip", "ip.src", "ip.dst", "ip.len", "ip.hdr_len"
+    ):
+        sizes.update(dict.fromkeys(hosts, int(length) - int(header)))
+        packets.update(hosts)
+    tab.open(demo_page)
+    rows = [row.split() for row in texts(tab, "#talkers div:first-child > table tbody tr")]
+    expected = [(host, f"{packets[host]:,}") for host, _ in sizes.most_common(10)]
+    assert [(row[0], row[-2]) for row in rows] == expected
+    assert "Approximate" not in text(tab, "#talkers")
+
+
+def test_the_copied_command_selects_the_scan(tab, demo, demo_page):
+    tab.open(demo_page)
+    tab.click("#incident-1 .copy:nth-child(2) button")
+    readings = (tab.evaluate("navigator.clipboard.readText()") for _ in range(1000))
+    command = next(filter(None, readings))  # the page writes it asynchronously
+    assert command.startswith("tcpdump -nr demo.pcap 'host ")
+    assert packets_printed_by(command, demo.parent) == 2010
+
+
+def test_without_a_clipboard_the_button_selects_the_filter(tab, demo_page):
+    tab.open(demo_page)
+    tab.evaluate("delete Navigator.prototype.clipboard")
+    tab.click("#incident-1 .copy button")
+    assert tab.evaluate("getSelection().toString()") == texts(tab, ".copy code")[0]
+
+
+def test_the_policy_stops_a_script_that_is_not_the_page_s_own(tab, demo_page, page):
+    page.write_bytes(demo_page.read_bytes() + b"<script>window.ran = true</script>")
+    tab.open(page)
+    assert tab.evaluate("window.ran") is None
+    assert tab.complaints()
+
+
+def test_the_same_capture_gives_the_same_page(demo, demo_page, page):
+    assert main(["-r", str(demo), "--report", str(page)]) == 0
+    assert page.read_bytes() == demo_page.read_bytes()
+
+
+@pytest.mark.parametrize("name", [f"{MARKUP}.pcap", "-w", "-", "-my scan.pcap.gz"])
+def test_a_file_name_stays_text_in_the_page_and_the_command(show, tab, tmp_path, name):
+    content = pcap(port_scan())
+    show(gzip.compress(content) if name.endswith(".gz") else content, name=name)
+    assert text(tab, ".subject strong") == name
+    assert packets_printed_by(texts(tab, ".copy code")[1], tmp_path) == len(port_scan())
+    assert not (tmp_path / "x").exists()
+
+
+def test_an_undecodable_file_name_is_spelled_out(show, tab):
+    show(pcap(port_scan())[:-5], name=os.fsdecode(b"caf\xe9\n.pcap"))
+    assert "caf\\udce9\\n.pcap ends mid-record" in text(tab, "#problems")
+    assert texts(tab, ".copy code")[1].startswith("tcpdump -nr FILE ")
+
+
+def test_an_interface_name_stays_text(show, tab):
+    name = MARKUP.encode().ljust(64)
+    interface = captures.interface_block(options=b"\x02\0\x40\0" + name + bytes(4))
+    show(captures.SECTION + interface + b"".join(map(captures.packet_block, port_scan())))
+    assert f"interface {MARKUP}" in text(tab, "article")
+
+
+@pytest.mark.parametrize(
+    ("frames", "options", "verdict"),
+    [
+        ([], (), "Nothing was checked"),
+        ([at(0, ETHERNET / bytes(50))], (), "Nothing was checked"),
+        (handshake(), ("--filter", "udp"), "Nothing was checked"),
+        ([at(0, up(udp()))], (), "No incident found."),
+        (port_scan(), ("--detectors", "none"), "Traffic was metered but not checked"),
+        (port_scan(), ("--detectors", "wigner"), "No latency change found; attacks were not"),
+    ],
+)
+def test_the_verdict_claims_no_more_than_was_checked(show, tab, frames, options, verdict):
+    show(pcap(frames), *options)
+    assert text(tab, "h1").startswith(verdict)
+    assert bool(texts(tab, ".clear")) == (verdict == "No incident found.")
+
+
+def test_a_quiet_capture_shows_its_traffic_and_what_was_skipped(show, tab):
+    show(pcap([*handshake(), at(1, ETHERNET / bytes(50)), at(2, up(udp()), start=0)]))
+    assert "TCP port 9000" in text(tab, "#talkers")
+    assert "1\tpacket: not IP" in text(tab, "#skipped")
+    assert "clock stepped 1 time." in text(tab, "#problems")
+    assert len(texts(tab, ".chart")) == 2
+
+
+def test_allowed_findings_are_no_all_clear(show, tab, tmp_path):
+    (tmp_path / "config.yaml").write_text(f"allow: [{{sources: [{captures.CLIENT}]}}]")
+    show(pcap(port_scan()), "--config", str(tmp_path / "config.yaml"))
+    assert text(tab, "h1") == "No incident found, other than what allow silenced."
+
+
+def test_a_damaged_capture_gets_a_page_that_says_so(show, tab):
+    show(pcap(handshake()) + b"\xff" * 100, status=1)
+    assert text(tab, "h1") == "No incident found in the part that was read."
+    assert "input.pcap: damaged after 3 frames" in text(tab, "#problems")
+
+
+def test_an_interrupted_run_gets_a_page_that_says_so(show, tab, monkeypatch):
+    feed = Sensor.feed
+
+    def feed_then_interrupt(*arguments, **options):
+        feed(*arguments, **options)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Sensor, "feed", feed_then_interrupt)
+    show(pcap(port_scan()), status=130)
+    assert text(tab, "h1").startswith("1 incident found in the part that was read: port scan")
+    assert "interrupted by a signal after 799 packets" in text(tab, "#problems")
+
+
+def test_the_fullest_page_is_under_5_mb(tab, page):
+    noise = tuple(np.random.default_rng(0).random(256))
+    view = SeriesView(MARKUP, r"$\broken{ <b>", noise, 128, noise[:16], noise[16:32])
+    paths = [f"{'&' * 240}{number}.pcap" for number in range(100)]
+    missing = CaptureSet(paths)
+    assert list(missing.batches()) == []
+    report = Report(page, paths, Config())
+    report.timeline.add(captures.batch(port_scan(start=GUESSING_ENDS.time // 10**6 - 1)).index)
+    for number in range(5000):
+        alert = replace(numbered(number), phase=Phase.END, series=view, interface='"' * 65_535)
+        report.incidents.add(replace(alert, src_ip="2001:db8" + ":abcd" * 6))
+    report.write(missing, Summary(packets=799, flows=799), None)
+    assert page.stat().st_size < 5_000_000
+    open_and_check(tab, page)
+    assert text(tab, "h1").startswith("5,000 incidents")
+    assert "left out: 4,900 incidents" in text(tab, "#incidents")
+    assert "80 more problems" in text(tab, "#problems")
+    assert len(texts(tab, ".panels")) == MAX_DRAWN
+
+
+@pytest.mark.parametrize("library", ["jinja2", "matplotlib"])
+def test_a_missing_extra_is_refused_before_the_replay(demo, page, library):
+    program = f"import sys; sys.modules[{library!r}] = None; from nad_agent.cli import main; "
+    command = [sys.executable, "-c", f"{program}sys.exit(main())", "-r", demo, "--report", page]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stdout, page.exists()) == (2, "", False)
+    (line,) = result.stderr.splitlines()
+    assert 'pip install ".[report]"' in line
+
+
+def test_a_full_disk_is_one_line(demo, capsys):
+    assert main(["-r", str(demo), "--detectors", "none", "--report", "/dev/full"]) == 1
+    assert capsys.readouterr().err.endswith("cannot write the report: No space left on device\n")
