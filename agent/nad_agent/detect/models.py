@@ -4,9 +4,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
+from nad_agent.detect import runtime
 from nad_agent.detect.features import FEATURES
 from nad_agent.detect.manifest import BENIGN, Manifest, model_path, read_manifest
 from nad_agent.detect.panel import Panel, Scorer
@@ -37,14 +37,8 @@ def load_panel(folder: Path, detectors: Collection[Detector]) -> Panel:
 
 class OnnxModel:
     def __init__(self, path: Path, manifest: Manifest, detector: Detector) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.log_severity_level = 4  # its errors are also raised
         try:
-            self._session = onnxruntime.InferenceSession(
-                path.read_bytes(), options, ["CPUExecutionProvider"]
-            )
+            self._session = runtime.open_session(path.read_bytes())
             answers = self.predict(np.array(manifest.known_rows, np.float32))
             expected = np.array(manifest.models[detector].known_answers)
         except OSError as error:
@@ -60,7 +54,7 @@ class OnnxModel:
         ):
             raise UsageError(
                 f"{path} does not give its manifest's known answers: the files do not belong "
-                f"together, or onnxruntime {onnxruntime.__version__} computes them wrongly"
+                f"together, or onnxruntime {runtime.VERSION} computes them wrongly"
             )
 
     def predict(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
