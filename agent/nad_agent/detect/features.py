@@ -169,6 +169,14 @@ def _relations(snapshots: Records) -> Features:
     yield "destination_packet_size", ratio(arriving["bytes_out"], arriving["packets_out"])
     yield "pair_share_of_source", _share(pair["flows"], source["flows"])
     yield "pair_share_of_destination", _share(pair["flows"], destination["flows"])
+    service = snapshots["service"]["past"]
+    yield "service_share_of_destination", _share(service["flows"], destination["flows"])
+    yield "pair_same_port", _share(pair["same_source_port"], pair["flows"])
+    yield "pair_repeats", pair["flows"].astype(float) - pair["ports"]
+    yield "pair_next_port", _share(pair["next_port"], pair["flows"])
+    # Only among many ports, where it tells a list of services from a random draw.
+    is_spread = (pair["ports"] >= 16) & (4 * pair["ports"] >= pair["flows"])
+    yield "pair_system_ports", _share(pair["system_port"], pair["flows"]) * is_spread
     yield "channel_span", _span(channel)
     yield "pair_mirrored", _share(snapshots["flows_back"], pair["flows"])
     yield "source_mirrored", _share(snapshots["flows_to_source"], source["flows"])

@@ -10,8 +10,6 @@ from nad_agent.detect.features import looks_like_reply
 from nad_agent.kinds import Detector, Kind
 from nad_agent.meter.records import Records, from_first_sender, packed
 
-ANY_PORT = -1
-
 
 class Finding(NamedTuple):
     """Its source is whoever sent first. Addresses are 16 bytes."""

@@ -53,10 +53,12 @@ class Panel:
             for name, scorer in self.scorers.items()
         }
         flagged = np.flatnonzero(np.any(list(flags.values()), axis=0))
-        attacks = np.mean(list(answers.values()), axis=0)[flagged, 1:]
+        scores = 1 - np.mean([answer[flagged, 0] for answer in answers.values()], axis=0)
+        # On sources left out of training, EBF names the kind more often rightly than AE2.
+        namer = Detector.EBF if Detector.EBF in answers else Detector.AE2
         return findings_of(
             snapshots.take(kept[flagged]),
-            [self._kinds[best] for best in attacks.argmax(axis=1)],
-            attacks.sum(axis=1).clip(max=1).tolist(),
+            [self._kinds[best] for best in answers[namer][flagged, 1:].argmax(axis=1)],
+            scores.tolist(),
             [tuple(name for name in flags if flags[name][row]) for row in flagged],
         )

@@ -4,9 +4,10 @@ from collections.abc import Hashable
 from ipaddress import IPv6Network
 
 from nad_agent.detect.finding import Finding
-from nad_agent.incidents.alert import Alert, Direction, Severity
+from nad_agent.incidents.alert import Alert, Direction, Phase, Severity
 from nad_agent.incidents.evidence import Evidence, Shape
 from nad_agent.incidents.filters import Selection, packet_filter
+from nad_agent.incidents.grouping import DENIALS
 from nad_agent.incidents.incident import QUIET_TIME, Incident, Setting, Site
 from nad_agent.incidents.poll import Poll
 from nad_agent.kinds import Detector, Kind
@@ -16,6 +17,7 @@ CONFIRMING_FINDINGS = 6
 BUSY_FLOW_FINDINGS = 2  # what a finding in a busy flow counts for
 CONFIRMING_TIME = 60 * SECOND  # the longest wait for the next of them
 BACKGROUND_TIME = 86_400 * SECOND
+
 
 class Attack(Incident):
     def __init__(self, finding: Finding) -> None:
@@ -53,6 +55,13 @@ class Attack(Incident):
         else:
             self.deadline = finding.time + QUIET_TIME
 
+    def admits(self, finding: Finding) -> bool:
+        """All who talk to a flooded host look guilty. Only those on the flood's port may be."""
+        is_bystander = finding.kind in DENIALS and not (finding.is_main_source or finding.is_aimed)
+        if not (is_bystander and self.identifier and self.ports.is_settled):
+            return True
+        return finding.port == self.ports.leader
+
     def absorb(self, scan: "Attack") -> None:
         """Fold another background scan into this one."""
         self.add(scan._latest, scan.attackers.leader)
@@ -66,6 +75,8 @@ class Attack(Incident):
         return self.kinds.leader, self.is_background
 
     def alert(self, setting: Setting, site: Site) -> Alert:
+        if setting["phase"] is Phase.END:  # no update can follow, so a plain majority will do
+            self.kinds.leader = max(self.kinds.counts, key=self.kinds.counts.__getitem__)
         latest, kind = self._latest, self.kinds.leader
         source, victim = unpacked(self.sources.leader), unpacked(self.victims.leader)
         flows = latest.snapshot["flow"]

@@ -53,7 +53,8 @@ class Evidence:
                 for name in _TOTALS
             )
         )
-        is_within_recent = self._now["recent"]["since"] <= self._start
+        recent = self._now["recent"]
+        is_within_recent = recent["flows"] and recent["since"] <= self._start
         self._counts = self._now["recent" if is_within_recent else "past"]
 
     @property
@@ -82,7 +83,11 @@ class Evidence:
 
     def _window(self, context: np.void) -> str:
         """The one that holds the attack, and as little as may be of what came before."""
-        is_sudden = 2 * context["recent"]["packets_out"] >= context["past"]["packets_out"]
+        recent, past = context["recent"], context["past"]
+        is_sudden = (
+            2 * recent["packets_out"] >= past["packets_out"]
+            and recent["since"] - past["since"] > 60 * SECOND
+        )
         return "recent" if is_sudden or self._kind in (Kind.FLOOD, Kind.REFLECTION) else "past"
 
     def _packet_name(self) -> str:

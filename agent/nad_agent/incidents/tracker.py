@@ -9,7 +9,7 @@ from nad_agent.detect.finding import Finding
 from nad_agent.detect.latency import LatencyChange
 from nad_agent.incidents.alert import Alert, Phase
 from nad_agent.incidents.attack import BACKGROUND_TIME, Attack
-from nad_agent.incidents.grouping import BACKGROUND, FOOTPRINT_TIME, Key, denial_of, keys_of
+from nad_agent.incidents.grouping import BACKGROUND, FOOTPRINT_TIME, Key, denial_of, ties_of
 from nad_agent.incidents.incident import Incident, Setting, Site, mac_text
 from nad_agent.incidents.slowdown import Slowdown
 from nad_agent.kinds import Kind
@@ -49,14 +49,16 @@ class Tracker:
             return
         is_inside = policy.is_home(source)
         attacker = finding.source[: 16 if is_inside or source.version == 4 else 8]
-        keys = keys_of(finding, attacker, is_inside)
-        attack = self._find(keys, now)
+        ties = ties_of(finding, attacker, is_inside)
+        attack = self._find(ties.keys, now)
         if attack is None and not self._has_room(now):
             return
         attack = attack or Attack(finding)
         assert isinstance(attack, Attack)
+        if not attack.admits(finding):
+            return
         is_noise = (
-            finding.kind is Kind.SCAN
+            (attack.kinds.leader if attack.identifier else finding.kind) is Kind.SCAN
             and not is_inside
             and policy.is_home(victim)
             and not finding.snapshot["source"]["past"]["answered"][0]
@@ -68,7 +70,7 @@ class Tracker:
         attack.add(finding, attacker)
         if attack.is_background and attack.is_confirmed:
             attack = self._join_background(attack, now)
-        self._note(attack, keys, now)
+        self._note(attack, ties.kept(finding, attack.kinds.leader), now)
 
     def add_change(self, change: LatencyChange, flow: Records) -> None:
         self.advance(change.time)
@@ -86,15 +88,20 @@ class Tracker:
     def advance(self, now: int) -> None:
         while self._deadlines and self._deadlines[0][0] <= now:
             deadline, _, incident = heapq.heappop(self._deadlines)
+            if not self._is_live(incident) or deadline != incident.scheduled:
+                continue
             if incident.deadline > deadline:
                 self._schedule(incident)
-            elif incident in self.open or incident in self._unconfirmed:
+            else:
                 self._end(incident, deadline)
 
     def finish(self, now: int) -> None:
         self.advance(now)
         for incident in [*self.open, *self._unconfirmed]:
             self._end(incident, now)
+
+    def _is_live(self, incident: Incident) -> bool:
+        return incident in self.open or incident in self._unconfirmed
 
     def _has_room(self, now: int) -> bool:
         """If each newcomer pushed out the oldest, none of a great many would be confirmed."""
@@ -168,24 +175,25 @@ class Tracker:
         if not incident.is_confirmed:
             return
         if not incident.identifier:
-            self._start(incident, keys[0], now)
+            self._start(incident, now)
         elif incident.is_due_for_update(now):
             incident.update_interval = min(4 * incident.update_interval, LONGEST_UPDATE)
             self._tell(incident, Phase.UPDATE, now)
 
     def _schedule(self, incident: Incident) -> None:
         incident.scheduled = incident.deadline
-        if len(self._deadlines) > 4 * MAX_INCIDENTS:  # most are of evicted incidents
+        # Entries of evicted incidents would keep them in memory until their deadlines.
+        if len(self._deadlines) > 1.2 * (len(self.open) + len(self._unconfirmed)) + 256:
             self._deadlines = sorted(
                 entry
                 for entry in self._deadlines
-                if entry[2] in self.open or entry[2] in self._unconfirmed
+                if self._is_live(entry[2]) and entry[0] == entry[2].scheduled
             )
         heapq.heappush(self._deadlines, (incident.deadline, next(self._serials), incident))
 
-    def _start(self, incident: Incident, key: Key, now: int) -> None:
+    def _start(self, incident: Incident, now: int) -> None:
         # The same packets give the same name, and no later run can give it again.
-        seed = repr((key.name, now + self.site.epoch, self.started)).encode()
+        seed = repr((list(incident.keys), now + self.site.epoch, self.started)).encode()
         incident.identifier = hashlib.blake2s(seed, digest_size=6).hexdigest()
         incident.update_interval = FIRST_UPDATE
         self.started += 1

@@ -121,6 +121,8 @@ cdef struct Counts:  # of the flows in a scope, over a window; "out" is from the
     u32 flows, answered, refused, established, ended, asked, served, greeted
     u32 same_request, same_source_port, same_size  # as the flow before
     u32 next_door  # went to another host in the /24 of the flow before
+    u32 next_port  # went to a port just above that of the flow before
+    u32 system_port  # went to a port below 1024
     u32 turns
     float seconds  # these two are sums over ended flows
     u32 peers, ports
@@ -145,7 +147,7 @@ cdef struct Scope:
     u64 last_destination  # its low half
     u64 last_size
     u32 last_request
-    u16 last_source_port
+    u16 last_source_port, last_port
     u8 tier  # of eviction
 
 ctypedef Scope* ScopeRef

@@ -52,6 +52,10 @@ def add_news(scope: ScopeRef, flow: FlowRef, news: CountsRef) -> cython.void:
         port: u32 = flow.ends.destination_port if flow.began_backward else flow.ends.source_port
         news.same_source_port = scope.totals.flows != 0 and port == scope.last_source_port
         scope.last_source_port = port
+        port = flow.ends.source_port if flow.began_backward else flow.ends.destination_port
+        news.next_port = 0 < port - scope.last_port <= 4
+        news.system_port = 0 < port < 1024
+        scope.last_port = port
         host: u64 = flow.ends.source.low if flow.began_backward else flow.ends.destination.low
         news.next_door = scope.totals.flows != 0 and 0 < host ^ scope.last_destination < 256
         scope.last_destination = host
@@ -127,5 +131,7 @@ def _add(counts: CountsRef, more: CountsRef) -> cython.void:
     counts.same_source_port += more.same_source_port
     counts.same_size += more.same_size
     counts.next_door += more.next_door
+    counts.next_port += more.next_port
+    counts.system_port += more.system_port
     counts.turns += more.turns
     counts.seconds += more.seconds

@@ -23,9 +23,9 @@ CLASSES = (BENIGN, *KINDS)
 UNCLEAR = -1  # the label of an attack that is still too small to tell
 LAB = "lab"
 
-# Busy sites, run for long enough to fill host context.
-_LONG_RUNS = ("busy_office", "web_server", "nat_gateway", "recursive_resolver", "dns_server")
-_LONG_RUN_PACKETS = 400_000
+_LONG_RUN_PACKETS = 100_000  # enough for host context to fill, and for an attack to settle in
+_LONG_RUN_EVERY = 12
+_BUSY = ("busy_office", "web_server", "nat_gateway", "recursive_resolver", "dns_server")
 _IPV4 = bytes(10) + b"\xff\xff"
 
 _read = cache(Recording.read)
@@ -51,7 +51,8 @@ def real_cases(entries: Sequence[Entry], seed: int) -> Iterator[Maker]:
             yield from (partial(_benign, entry, tap, seed) for tap in taps)
         elif entry.truth.family in KINDS:
             yield from (
-                partial(_attack, entry, tap, (), seed) for tap in ("whole", "lossy", "slice")
+                partial(_attack, entry, tap, (), seed)
+                for tap in ("whole", "lossy", "slice", "faster", "slower")
             )
             yield partial(_attack, entry, "whole", backgrounds, seed)
 
@@ -61,8 +62,9 @@ def lab_cases(count: int, seed: int, entries: Sequence[Entry] = ()) -> Iterator[
     backgrounds = _backgrounds(entries)
     for number in range(seed * count, (seed + 1) * count):
         yield from (partial(_lab, name, number, None, backgrounds) for name in SCENARIOS)
-        if number % 10 == 0:
-            yield from (partial(_lab, name, number, _LONG_RUN_PACKETS, ()) for name in _LONG_RUNS)
+        if number % count % _LONG_RUN_EVERY == _LONG_RUN_EVERY - 1:
+            yield from (partial(_lab, name, number, _LONG_RUN_PACKETS, ()) for name in SCENARIOS)
+            yield from (partial(_lab, name, number, 4 * _LONG_RUN_PACKETS, ()) for name in _BUSY)
             yield partial(_home, number)
 
 
@@ -78,6 +80,8 @@ def tapped(recording: Recording, tap: str, dice: Dice) -> Recording:
         case "slice":  # so that a flow's age, or how full the context is, gives nothing away
             start = dice.randrange(count // 2 + 1)
             return recording.where(slice(start, start + dice.count(100, 3000)))
+        case "faster" | "slower":
+            return recording.stretched(dice.uniform(2, 5) ** (1 if tap == "slower" else -1))
     return recording
 
 
@@ -123,11 +127,13 @@ def _lab(name: str, seed: int, budget: int | None, backgrounds: Sequence[list[En
     elif company == "lab":
         # Two attacks of one kind on one host would be one attack.
         kinds = ({None, *KINDS} - {SCENARIOS[name].kind}) if attacks else {None}
+        if attacks and Kind.FLOOD in kinds and dice.chance(0.5):
+            kinds = {Kind.FLOOD}  # of all company, a flood changes host context most
         other = generate(dice.choice([n for n in SCENARIOS if SCENARIOS[n].kind in kinds]), seed)
         beneath = Recording.of(other.packets)
         theirs = _lone_parties(other.attacks) or [_IPV4 + beneath.busiest_host().to_bytes(4)]
         # A victim is shared with a victim, and a source with a source, where both have one.
-        shared = dice.pick(slice(1), slice(-1, None), slice(2 * (len(hosts) == len(theirs))))
+        shared = dice.pick(slice(1), *[slice(-1, None)] * 2, slice(2 * (len(hosts) == len(theirs))))
         pairs = zip(theirs[shared], hosts[shared], strict=True)
         moves = {old: new for old, new in pairs if old[:12] == new[:12] == _IPV4}
         for old, new in moves.items():
@@ -137,7 +143,7 @@ def _lab(name: str, seed: int, budget: int | None, backgrounds: Sequence[list[En
         timing = dice.pick((dice.random(), 0), (dice.random(), 0), (0.999, dice.log(1, 200)))
         recording = recording.over(beneath, *timing)
 
-    case = _unlabelled(f"{name} {seed}{' long' * bool(budget)}", LAB, recording, under)
+    case = _unlabelled(f"{name} {seed}{f' of {budget}' * bool(budget)}", LAB, recording, under)
     flows = case.snapshots["flow"]
     source, destination = parties(flows)
     for interface, attack in attacks.items():

@@ -56,6 +56,11 @@ class Recording:
     def where(self, kept: NDArray[np.bool_] | slice) -> Self:
         return type(self)(self.data, np.ascontiguousarray(self.index[kept]))
 
+    def stretched(self, factor: float) -> Self:
+        index = self.index.copy()
+        index["time"] = index["time"][0] + factor * (index["time"] - index["time"][0])
+        return type(self)(self.data, index)
+
     def one_direction(self, *, inward: bool) -> Self:
         """What the busiest host sends or receives. Between others, what the lower address does."""
         source, destination = self._addresses()

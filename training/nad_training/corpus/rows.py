@@ -15,7 +15,7 @@ from nad_training.progress import run_jobs
 
 ATTACK_ROWS, LAB_BENIGN_ROWS, REAL_BENIGN_ROWS = 24, 40, 400  # the most from one case
 # The share of all weight, by (is from the lab, is an attack).
-_SHARES = {(False, False): 0.35, (True, False): 0.35, (True, True): 0.26, (False, True): 0.04}
+_SHARES = {(False, False): 0.35, (True, False): 0.35, (True, True): 0.25, (False, True): 0.05}
 
 
 class Table(NamedTuple):

@@ -85,6 +85,23 @@ def syn_flood(net: Network, one_flow: bool = False) -> Parties:
     return flood.parties
 
 
+def scattered_flood(net: Network) -> Parties:
+    """One source draws ports at random and never stops. A scan tries each once, and is done."""
+    net.budget *= 3
+    dice, flood = net.dice, Flood(net, 1, slowest=1000)
+    ports = {
+        "sport": dice.fresh_ports(flood.count),
+        "dport": dice.many.integers(1, 65536, flood.count),
+    }
+    if dice.chance(0.5):
+        sent = flood.send(flags=dice.pick(SYN, SYN, ACK, PSH | ACK), **ports)
+    else:
+        ports["sport"] = dice.ports(flood.count)
+        sent = flood.send(payload=dice.sizes(flood.count, 64, 1440), **ports)
+    net.refuse(flood.noticed(sent))
+    return flood.parties
+
+
 def tcp_flood(net: Network, one_flow: bool = False) -> Parties:
     """Segments that belong to no connection."""
     dice, flood = net.dice, Flood(net, 1 if one_flow else None, 200 if one_flow else 50)

@@ -26,7 +26,7 @@ def guess_passwords(net: Network, services: tuple[str, ...]) -> Parties:
     # Past a limit, such as sshd's MaxStartups, the server hangs up on some connections at once.
     turned_away = dice.pick(0, dice.random() / 2) if tasks > 10 else 0
     ready = sorted(dice.random() * dice.log(0.001, 1) for _ in range(tasks))
-    for index in range(dice.pick(1000, dice.count(25, 1000))):
+    for index in range(dice.pick(10_000, dice.count(25, 1000))):
         if index >= 25 and net.full:
             break
         connection = Connection(net, ready[0], source, victim, login.port)

@@ -52,8 +52,14 @@ SCENARIOS: dict[str, Recipe] = {
         udp_sweep=partial(scans.host_sweep, methods=("udp",)),
     ),
     **_recipes(
+        Kind.SCAN,
+        budget=LARGE,
+        full_scan=partial(scans.port_scan, method="syn", rates=(200, 50_000)),
+    ),
+    **_recipes(
         Kind.FLOOD,
         floods.syn_flood,
+        floods.scattered_flood,
         floods.tcp_flood,
         floods.udp_flood,
         floods.icmp_flood,

@@ -55,7 +55,9 @@ class Scanner:
             return net.ping(times, self.host, hosts, dice.pick(0, 0, 8, 18, 32, 56))
         if self.method in {"connect", "version"}:
             return syns(net, times, self.host, hosts, ports)
-        fields: dict[str, int | Integers] = {"sport": dice.ports(count), "dport": ports}
+        # nmap, masscan and hping keep one source port; scripts take a new one for each probe.
+        own = dice.pick(dice.ports(count), dice.randrange(32768, 65000))
+        fields: dict[str, int | Integers] = {"sport": own, "dport": ports}
         if self.method == "udp":
             fields["payload"] = dice.sizes(count, 4, 120) * dice.mask(count, dice.pick(0, 0.05, 1))
         elif self.method == "syn":
@@ -86,7 +88,11 @@ class Scanner:
 
 def _ports(dice: Dice, count: int) -> Integers:
     ports = 1 + np.arange(count)
-    return dice.pick(ports, dice.many.permutation(ports), 1 + dice.many.choice(65535, count, False))
+    odds = 1 / (np.arange(65535) + 300)  # as in a list of the commonest services
+    common, any_port = (
+        1 + dice.many.choice(65535, count, False, p) for p in (odds / odds.sum(), None)
+    )
+    return dice.pick(ports, ports, dice.many.permutation(ports), common, np.sort(common), any_port)
 
 
 def _closed_share(dice: Dice) -> float:
@@ -97,7 +103,7 @@ def port_scan(net: Network, method: str, rates: tuple[float, float] = (3, 50_000
     dice, (source, target) = net.dice, net.pair()
     rate = dice.log(*rates)
     most = max(25, min(net.budget / 2, rate * 3000))
-    count = int(min(most, dice.pick(100, 1000, dice.count(25, most), dice.count(25, most))))
+    count = int(min(most, dice.pick(100, 1000, dice.count(25, most), most)))
     is_open = min(0.2, dice.count(1, 25) / count)
     Scanner(net, source, method).scan(
         dice.times(count, rate),

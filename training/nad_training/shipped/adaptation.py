@@ -16,10 +16,10 @@ from nad_training.corpus.rows import Table, build_table
 from nad_training.model_folder import Trained, write_models
 from nad_training.results import Results
 from nad_training.shipped.site import Site, read_site
-from nad_training.shipped.training import AUTOENCODER_FILE, Effort
+from nad_training.shipped.training import AUTOENCODER_FILE, Effort, ae2_settings
 from nad_training.transfer.autoencoder import Autoencoder
 from nad_training.transfer.export import to_onnx
-from nad_training.transfer.training import Settings, Source, train
+from nad_training.transfer.training import Source, train
 
 LEAST_ROWS = 25
 LAB_COUNT, CHECK_COUNT = 8, 4  # generated captures of each scenario, to train and to check on
@@ -92,15 +92,8 @@ def _fitted(start: Autoencoder, site: Site, lab: Table, effort: Effort) -> Autoe
         np.concatenate([lab.labels, np.zeros(count, np.int8)]),
         np.concatenate([lab.weights / lab.weights.sum(), np.full(count, SITE_WEIGHT / count)]),
     )
-    settings = Settings(
-        steps=effort.steps,
-        batch_size=256,
-        learning_rate=1e-4,  # slow, to keep what it learned from real networks
-        align_to_class=0,
-        seed=effort.seed,
-        progress=True,
-    )
-    return train(source, site.rows, settings, start)
+    # Slowly, to keep what it has learned from real networks.
+    return train(source, site.rows, ae2_settings(effort.steps, 1e-4, effort.seed), start)
 
 
 def _report_incidents(site: Site, results: Results) -> None:

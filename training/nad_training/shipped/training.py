@@ -18,7 +18,7 @@ from nad_training.transfer.autoencoder import Autoencoder
 from nad_training.transfer.training import Settings, Source, train
 
 AUTOENCODER_FILE = "autoencoder.npz"
-THRESHOLDS = Thresholds(alarm=0.95, veto=0.5)  # chosen with `build-models --validate`
+THRESHOLDS = Thresholds(alarm=0.95, veto=0.7)  # chosen with `build-models --validate`
 KNOWN_ROWS_PER_CLASS = 2
 
 
@@ -51,11 +51,23 @@ def fit(table: Table, effort: Effort) -> Models:
 
     # The source is mostly generated. The target, unlabelled, is what real networks send.
     real_benign = table.rows[(table.sources != LAB) & (table.labels == 0)]
-    settings = Settings(
-        steps=effort.steps, batch_size=256, align_to_class=0, seed=effort.seed, progress=True
-    )
     source = Source(table.rows, table.labels, table.weights)
-    return Models(ebf, train(source, real_benign if len(real_benign) else None, settings))
+    target = real_benign if len(real_benign) else None
+    rough = train(source, target, ae2_settings(effort.steps, 1e-3, effort.seed))
+    settled = train(source, target, ae2_settings(effort.steps // 4 + 1, 1e-4, effort.seed), rough)
+    return Models(ebf, settled)
+
+
+def ae2_settings(steps: int, learning_rate: float, seed: int) -> Settings:
+    """A real network is nearly all benign, so it is aligned with the source's benign rows."""
+    return Settings(
+        steps=steps,
+        batch_size=256,
+        learning_rate=learning_rate,
+        align_to_class=0,
+        seed=seed,
+        progress=True,
+    )
 
 
 def write(models: Models, table: Table, folder: Path, thresholds: Thresholds = THRESHOLDS) -> None:

@@ -21,7 +21,7 @@ from nad_training.results import Results
 from nad_training.shipped.training import Effort, fit, write
 
 FOLDS = 3
-CANDIDATES = [Thresholds(alarm, veto) for alarm in (0.9, 0.99) for veto in (0, 0.5, 0.8)]
+CANDIDATES = [Thresholds(alarm, veto) for alarm in (0.9, 0.99) for veto in (0.3, 0.9)]
 
 
 def source_folds(entries: Sequence[Entry]) -> list[list[str]]:
