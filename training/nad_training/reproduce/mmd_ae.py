@@ -83,7 +83,9 @@ def _load_devices(data: Path, results: Results, seed: int) -> list[_Device]:
         devices.append(_Device(name, dataset.features, attack, held_out))
     results.metrics["devices"] = {device.name: len(device.attack) for device in devices}
     results.metrics["left_out"] = datasets[0].left_out
-    results.say(f"{len(devices)} devices. The first is {devices[0].name}:\n\n{datasets[0].account()}")
+    results.say(
+        f"{len(devices)} devices. The first is {devices[0].name}:\n\n{datasets[0].account()}"
+    )
     return devices
 
 
