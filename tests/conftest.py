@@ -6,6 +6,7 @@ from hypothesis import settings
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the commands set it; tests already use every core
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests that import onnxruntime themselves
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)

@@ -55,6 +55,16 @@ def test_idle_link_still_starts_and_ends_an_incident():
     assert [alert.phase for alert in run.alerts] == [Phase.START, Phase.END]
 
 
+def test_incident_keeps_its_dates_when_the_clock_is_set_back():
+    wire = Wire()
+    wire.scan(5000, SCANNER, TARGET)
+    wire.udp(5010, ("10.0.0.1", 5), ("10.0.0.2", 5), 1)
+    later = Wire()
+    later.udp(0, ("10.0.0.1", 5), ("10.0.0.2", 5), 1)
+    [alerts] = incidents_of([batch(wire.frames() + later.frames())])
+    assert (seconds(alerts[-1].first_seen), round(seconds(alerts[-1].last_seen))) == (5000, 5002)
+
+
 def test_long_attack_gets_few_updates_with_growing_totals():
     [alerts] = incidents_of([batch(scans(*range(0, 7200, 120)))])
     totals = [alert.traffic.flows for alert in alerts]

@@ -25,7 +25,6 @@ _TRAIN_EXTRA = frozenset(
         "matplotlib",
         "onnx",
         "pandas",
-        "scapy",
         "scipy",
         "sklearn",
         "threadpoolctl",

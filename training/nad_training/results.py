@@ -20,10 +20,30 @@ FORMAT_VERSION = 1
 Cell = str | int | float | None
 
 
-class Results:
+class Printout:
+    """Paragraphs and tables, printed as they come and kept as Markdown."""
+
+    def __init__(self) -> None:
+        self._blocks: list[str] = []
+
+    def say(self, text: str) -> None:
+        self._blocks.append(text)
+        print(text, end="\n\n", flush=True)
+
+    def table(self, title: str, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+        """Add a Markdown table that also reads well in a terminal."""
+        lines = [[_text(cell) for cell in row] for row in (header, *rows)]
+        widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
+        lines.insert(1, ["-" * width for width in widths])
+        body = "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+        self.say(f"## {title}\n\n{body}")
+
+
+class Results(Printout):
     """Make it before the work starts, so that a folder which cannot be written costs no time."""
 
     def __init__(self, folder: Path, seed: int) -> None:
+        super().__init__()
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -36,21 +56,7 @@ class Results:
             "version": __version__,
             "seed": seed,
         }
-        self._blocks: list[str] = []
         self._start = time.monotonic()
-
-    def say(self, text: str) -> None:
-        """Add a paragraph to `results.md`, and print it now."""
-        self._blocks.append(text)
-        print(text, end="\n\n", flush=True)
-
-    def table(self, title: str, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-        """Add a Markdown table that also reads well in a terminal."""
-        lines = [[_text(cell) for cell in row] for row in (header, *rows)]
-        widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * width for width in widths])
-        body = "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
-        self.say(f"## {title}\n\n{body}")
 
     @contextmanager
     def figure(self, name: str, width: float, height: float) -> Iterator["Figure"]:

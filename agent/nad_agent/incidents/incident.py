@@ -69,6 +69,7 @@ class Incident(ABC):
     def __init__(self) -> None:
         self.keys: dict[Hashable, int] = {}  # by which findings join it, and until when
         self.last_finding = 0
+        self.first_epoch = self.last_epoch = 0  # the clock may be set while it is open
         self.deadline = 0  # when it ends, unless more is found
         self.is_background = False  # scans from outside that found nothing open
         self.identifier = ""  # given when it starts

@@ -169,7 +169,7 @@ class Tracker:
             self.evicted += table is self.open
             self._end(next(iter(table)), now)
         table[incident] = None
-        incident.last_finding = now
+        incident.last_finding, incident.last_epoch = now, self.site.epoch
         if incident.deadline < incident.scheduled:
             self._schedule(incident)
         if not incident.is_confirmed:
@@ -195,7 +195,7 @@ class Tracker:
         # The same packets give the same name, and no later run can give it again.
         seed = repr((list(incident.keys), now + self.site.epoch, self.started)).encode()
         incident.identifier = hashlib.blake2s(seed, digest_size=6).hexdigest()
-        incident.update_interval = FIRST_UPDATE
+        incident.update_interval, incident.first_epoch = FIRST_UPDATE, self.site.epoch
         self.started += 1
         self._tell(incident, Phase.START, now)
 

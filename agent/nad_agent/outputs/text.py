@@ -5,7 +5,7 @@ import textwrap
 from nad_agent.incidents.alert import Alert, Phase, Severity
 from nad_agent.outputs.advice import next_step
 from nad_agent.outputs.terminal import printable
-from nad_agent.outputs.times import utc
+from nad_agent.outputs.times import clock
 
 _VERBS = {Phase.START: "started", Phase.UPDATE: "continues", Phase.END: "ended"}
 _COLOURS = {Severity.HIGH: "1;31", Severity.MEDIUM: "1;33", Severity.LOW: "1;36"}
@@ -35,16 +35,16 @@ def paragraph(alert: Alert, colour: bool) -> str:
     rows = [("" if number else "Evidence", fact) for number, fact in enumerate(alert.evidence)]
     if alert.phase is Phase.START:
         rows += [
-            ("Since", _clock(alert.first_seen)),
+            ("Since", clock(alert.first_seen)),
             ("Where", _place(alert)),
             ("Filter", alert.filter),
             ("Next", next_step(alert)),
         ]
     else:
-        rows += [("Seen", f"{_clock(alert.first_seen)} to {_clock(alert.last_seen)}")]
+        rows += [("Seen", f"{clock(alert.first_seen)} to {clock(alert.last_seen)}")]
     found_by = f", found by {', '.join(alert.detectors)} (score {alert.score:.2f})"
     rows += [("Incident", alert.incident_id + (found_by if alert.detectors else ""))]
-    lines = [f"{_clock(alert.time)}  {heading}", *(_row(*row) for row in rows if row[1])]
+    lines = [f"{clock(alert.time)}  {heading}", *(_row(*row) for row in rows if row[1])]
     return "\n".join(lines) + "\n"
 
 
@@ -59,10 +59,6 @@ def _row(label: str, text: str) -> str:
         subsequent_indent=_INDENT,
         break_on_hyphens=False,
     )
-
-
-def _clock(time: int) -> str:
-    return f"{utc(time):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def _place(alert: Alert) -> str:

@@ -9,3 +9,7 @@ _LATEST = 253_402_128_000_000_000  # two days before the year 10000, for any tim
 def utc(time: int) -> datetime:
     """A damaged capture can hold any time, so those without a date get the nearest."""
     return _EPOCH + timedelta(microseconds=min(max(time, 0), _LATEST))
+
+
+def clock(time: int) -> str:
+    return f"{utc(time):%Y-%m-%d %H:%M:%S} UTC"

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from nad_agent.errors import UsageError
-from nad_agent.resources import MODELS
 from nad_training.commands import options
 
 
@@ -13,12 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "captures", type=Path, nargs="+", metavar="CAPTURE", help="the site's ordinary traffic"
     )
     options.add_run_options(parser)
-    parser.add_argument(
-        "--models",
-        type=Path,
-        metavar="DIR",
-        help="models to start from (default: the shipped ones)",
-    )
+    options.add_models_option(parser, "models to start from")
     options.add_number(parser, "--steps", 2000, "batches to train on")
     options.add_jobs_option(parser)
 
@@ -28,9 +22,8 @@ def run(args: argparse.Namespace) -> None:
     from nad_training.shipped.adaptation import adapt
     from nad_training.shipped.training import Effort
 
-    models = args.models or MODELS
-    if args.out.resolve() == models.resolve():
-        raise UsageError(f"--out would overwrite the models in {models}; name another folder")
+    if args.out.resolve() == args.models.resolve():
+        raise UsageError(f"--out would overwrite the models in {args.models}; name another folder")
     results = Results(args.out, args.seed)
-    adapt(args.captures, models, Effort(args.seed, args.jobs, args.steps), results)
+    adapt(args.captures, args.models, Effort(args.seed, args.jobs, args.steps), results)
     results.write()

@@ -9,9 +9,7 @@ from nad_training.commands import options
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("manifest", type=Path, metavar="MANIFEST", help="CSV of labelled captures")
     parser.add_argument("--split", default="test", help="which of its splits (default: test)")
-    parser.add_argument(
-        "--models", type=Path, metavar="DIR", help="models to evaluate (default: the shipped ones)"
-    )
+    options.add_models_option(parser, "models to evaluate")
     parser.add_argument(
         "--mistakes", action="store_true", help="also list each miss and false incident"
     )
@@ -22,13 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from nad_training.corpus.catalogue import read_catalogue
     from nad_training.evaluation.trials import ALL, contenders, mistakes, replay_all, tabulate
-    from nad_training.results import Results
+    from nad_training.results import Printout, Results
 
     entries = read_catalogue(args.manifest, args.split)
-    results = Results(args.out, 0)
+    results = Results(args.out, seed=0) if args.out else Printout()
     outcomes = replay_all(entries, contenders(args.models), args.jobs)
     scores = tabulate(outcomes, f"Incidents in {len(entries)} captures ({args.split})", results)
     if args.mistakes:
         results.table("Mistakes", ("capture", "mistake"), mistakes(outcomes[ALL]))
-    results.metrics["scores"] = {name: score._asdict() for name, score in scores.items()}
-    results.write()
+    if isinstance(results, Results):
+        results.metrics["scores"] = {name: score._asdict() for name, score in scores.items()}
+        results.write()

@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+from nad_agent.resources import MODELS
+
 
 def whole_number(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:
     def parse(text: str) -> int:
@@ -38,6 +40,16 @@ def add_jobs_option(parser: argparse.ArgumentParser) -> None:
         default=-1,
         metavar="N",
         help="processes to use (default: one for each core)",
+    )
+
+
+def add_models_option(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "--models",
+        type=Path,
+        default=MODELS,
+        metavar="DIR",
+        help=f"{meaning} (default: the shipped ones)",
     )
 
 

@@ -14,13 +14,13 @@ from nad_training.corpus.catalogue import Entry
 from nad_training.evaluation.judge import Claim, Score, is_true, score
 from nad_training.evaluation.rate_rule import RateRule
 from nad_training.progress import run_jobs
-from nad_training.results import Results
+from nad_training.results import Printout
 
 ALL, RATE_RULE = "all three", "rate rule"
 Outcomes = list[tuple[Entry, list[Claim]]]
 
 
-def contenders(models: Path | None) -> dict[str, SensorSettings | None]:
+def contenders(models: Path) -> dict[str, SensorSettings | None]:
     """Each detector alone, all together, and the rate rule, which has no settings."""
     alone = {str(detector): SensorSettings((detector,), models) for detector in Detector}
     return {**alone, ALL: SensorSettings(models=models), RATE_RULE: None}
@@ -51,7 +51,7 @@ def incidents_in(
     return list(incidents.values())
 
 
-def tabulate(outcomes: Mapping[str, Outcomes], title: str, results: Results) -> dict[str, Score]:
+def tabulate(outcomes: Mapping[str, Outcomes], title: str, results: Printout) -> dict[str, Score]:
     scores = {
         name: score((entry.truth, claims) for entry, claims in captures)
         for name, captures in outcomes.items()

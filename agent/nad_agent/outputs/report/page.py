@@ -21,6 +21,7 @@ from nad_agent.outputs.report.shortlist import Shortlist
 from nad_agent.outputs.report.talkers import Talkers
 from nad_agent.outputs.report.timeline import Timeline
 from nad_agent.outputs.terminal import printable
+from nad_agent.outputs.times import clock
 from nad_agent.outputs.verdict import SKIP_EXPLANATIONS
 from nad_agent.summary import Summary
 
@@ -97,7 +98,7 @@ def _templates() -> jinja2.Environment:
         counted=units.counted,
         scaled=units.scaled,
         duration=units.duration,
-        clock=units.clock,
+        clock=clock,
         next_step=next_step,
         detector_name=wording.DETECTOR_NAMES.__getitem__,
         file_name=inputs.file_name,

@@ -1,7 +1,6 @@
 """Numbers and times as the page writes them."""
 
 from nad_agent.meter.records import SECOND
-from nad_agent.outputs.times import utc
 
 _PREFIXES = ("", "k", "M", "G", "T", "P")
 _TIME_UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
@@ -15,10 +14,6 @@ def scaled(value: float, unit: str = "") -> str:
     """Three digits and a decimal prefix, as in 1.25 MB."""
     power = sum(value >= 999.5 * 1000**n for n in range(len(_PREFIXES) - 1))
     return f"{value / 1000**power:.3g}\N{NO-BREAK SPACE}{_PREFIXES[power]}{unit}".strip()
-
-
-def clock(time: int) -> str:
-    return f"{utc(time):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def duration(microseconds: int) -> str:
