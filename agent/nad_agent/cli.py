@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from nad_agent import __version__
 from nad_agent.errors import NadError, UsageError
+from nad_agent.limits import MAX_FLOWS
 from nad_agent.outputs.terminal import log_to_stderr
 
 if TYPE_CHECKING:
@@ -204,7 +205,7 @@ def _add_detection(parser: argparse.ArgumentParser) -> None:
     )
     add("--models", metavar="DIR", help="use these models, such as those of `nad-train adapt`")
     add("--state-dir", metavar="DIR", help="keep learned baselines and unsent alerts here")
-    add("--max-flows", metavar="N", help="flows held at once before eviction (default: 131072)")
+    add("--max-flows", metavar="N", help=f"flows held before eviction (default: {MAX_FLOWS})")
 
 
 def _add_service(parser: argparse.ArgumentParser) -> None:

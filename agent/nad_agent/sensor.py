@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from nad_agent.capture.frames import Frames
 from nad_agent.incidents.policy import Policy
 from nad_agent.kinds import Detector
+from nad_agent.limits import MAX_FLOWS
 from nad_agent.meter.meter import Meter
 from nad_agent.meter.records import Records, as_number
 from nad_agent.resources import MODELS
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
     from nad_agent.incidents.alert import Alert
 
 OwnTraffic = tuple[tuple[str, str, int], ...]  # source, destination and its port
-
-MAX_FLOWS = 131_072
 
 
 class SensorSettings(NamedTuple):

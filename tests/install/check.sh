@@ -21,5 +21,9 @@ for title in "port scan" "SYN flood" "latency change"; do
     grep "$title started" alerts.txt
 done
 
+env/bin/pip install --quiet --disable-pip-version-check jinja2 matplotlib
+env/bin/nad-agent --pcap lab/demo.pcap --report report.html > /dev/null
+grep -q "port scan" report.html
+
 env/bin/nad-agent --install-service --interface eth1 --root root
 grep "^ExecStart=$work/env/bin/" root/etc/systemd/system/nad-agent.service

@@ -11,6 +11,7 @@ from nad_agent.config import values
 from nad_agent.config.syslog import Destination
 from nad_agent.incidents.policy import PRIVATE_NETWORKS, AllowRule, Network, Policy
 from nad_agent.kinds import Detector, Kind
+from nad_agent.limits import MAX_FLOWS
 
 Networks = tuple[Annotated[Network, values.network], ...]
 
@@ -54,7 +55,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
 
     detectors: Annotated[tuple[Detector, ...], detector_list] = tuple(Detector)
     models: Path | None = None
-    max_flows: Annotated[int, range(16, 2**22 + 1)] = 131_072
+    max_flows: Annotated[int, range(16, 2**22 + 1)] = MAX_FLOWS
     home_networks: Networks | None = None
     allow: tuple[Allow, ...] = ()
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from nad_agent.capture.files import CaptureFile
 from nad_agent.capture.frames import FRAME, Frames
 from nad_agent.capture.records import PcapWalker
+from nad_agent.limits import MAX_FLOWS
 from nad_agent.meter.meter import Meter
 from nad_agent.meter.outbox import SNAPSHOT
 from nad_agent.meter.records import SECOND, Records
-from nad_agent.sensor import MAX_FLOWS
 from nad_training.lab import Packets, to_pcap
 
 UNDERNEATH = 0xFFFF
