@@ -59,3 +59,9 @@ def test_alerts_do_not_depend_on_batch_size(name, size):
     whole = told(incidents_of([batch(frames)]))
     assert whole
     assert told(incidents_of(batches)) == whole
+
+
+def test_repeated_scan_is_followed_to_its_last_round():
+    frames = frames_of(Path(__file__).parent / "repeated-scan")
+    (alerts,) = incidents_of([batch(frames)])
+    assert alerts[-1].last_seen == pytest.approx(frames[-1].time, abs=2_000_000)

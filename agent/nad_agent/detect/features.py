@@ -175,7 +175,7 @@ def _relations(snapshots: Records) -> Features:
     yield "pair_repeats", pair["flows"].astype(float) - pair["ports"]
     yield "pair_next_port", _share(pair["next_port"], pair["flows"])
     # Only among many ports, where it tells a list of services from a random draw.
-    is_spread = (pair["ports"] >= 16) & (4 * pair["ports"] >= pair["flows"])
+    is_spread = (pair["ports"] >= 16) & (32 * pair["ports"] >= pair["flows"])
     yield "pair_system_ports", _share(pair["system_port"], pair["flows"]) * is_spread
     yield "channel_span", _span(channel)
     yield "pair_mirrored", _share(snapshots["flows_back"], pair["flows"])

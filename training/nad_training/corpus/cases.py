@@ -25,7 +25,10 @@ LAB = "lab"
 
 _LONG_RUN_PACKETS = 100_000  # enough for host context to fill, and for an attack to settle in
 _LONG_RUN_EVERY = 12
-_BUSY = ("busy_office", "web_server", "nat_gateway", "recursive_resolver", "dns_server")
+_BUSY = (  # so fast that even a long run of them is over in seconds
+    *("busy_office", "web_server", "nat_gateway", "recursive_resolver", "dns_server"),
+    *("udp_blast", "udp_tunnel"),
+)
 _IPV4 = bytes(10) + b"\xff\xff"
 
 _read = cache(Recording.read)

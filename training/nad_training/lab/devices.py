@@ -231,10 +231,10 @@ def mqtt_publishers(net: Network) -> None:
 def industrial_polling(net: Network, persistent: bool) -> None:
     """A master reads the same registers of each controller for ever; one may be switched off."""
     dice, master = net.dice, net.host(inside=True)
-    controllers = net.hosts(dice.count(1, 30), inside=dice.chance(0.9)).tolist()
+    controllers = net.hosts(dice.pick(1, dice.count(1, 30)), inside=dice.chance(0.9)).tolist()
     port, setup, request, largest = dice.choice(CONTROL_PROTOCOLS)
     reads = [size for _ in range(dice.count(1, 5)) for size in (request, -dice.count(10, largest))]
-    period, ending = dice.log(0.01 * len(reads) / 2 if persistent else 0.1, 10), any_ending(dice)
+    period, ending = dice.log(0.01 * len(reads) / 2 if persistent else 0.05, 5), any_ending(dice)
     cost = 1.5 * len(reads) + (0 if persistent else 7 + len(setup))
     rounds, stagger = max(4, int(net.budget / len(controllers) / cost)), dice.pick(0.001, period)
     for controller in controllers:

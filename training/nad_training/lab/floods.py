@@ -113,11 +113,24 @@ def tcp_flood(net: Network, one_flow: bool = False) -> Parties:
 
 def udp_flood(net: Network, one_flow: bool = False) -> Parties:
     dice, flood = net.dice, Flood(net, 1 if one_flow else None, 400 if one_flow else 50)
-    payload = dice.sizes(flood.count, 1, 1440) if dice.chance(0.5) else dice.pick(0, 512, 1024)
+    usual = dice.pick(0, 512, 1024, 1400, dice.randint(1000, 1440))
+    payload = dice.sizes(flood.count, 1, 1440) if dice.chance(0.4) else usual
     ports = flood.ports(one_flow, 0.4)
     if len(flood.sources) > 10:  # a crowd that shares its source port is a reflection
         ports["sport"] = dice.pick(1024 + flood.senders * 31 % 64000, dice.fresh_ports(flood.count))
     net.refuse(flood.noticed(flood.send(payload=payload, **ports)))
+    return flood.parties
+
+
+def udp_blast(net: Network) -> Parties:
+    """As a bot or a three-line script does it: one socket and one buffer, as fast as it can."""
+    dice, flood = net.dice, Flood(net, 1)
+    flood.times = dice.times(flood.count, dice.log(1500, 60_000))
+    size = dice.pick(512, 1024, 1400, dice.count(16, 1440), dice.randint(1000, 1440))
+    port = dice.pick(dice.choice(COMMON_PORTS), dice.randrange(1024, 65536))
+    sent = flood.send(payload=size, sport=dice.randrange(32768, 61000), dport=port)
+    if dice.chance(0.3):
+        net.refuse(flood.noticed(sent))
     return flood.parties
 
 
@@ -152,12 +165,11 @@ def fragment_flood(net: Network) -> Parties:
 
 
 def dns_flood(net: Network) -> Parties:
-    flood = Flood(net, slowest=120)
+    answered = net.dice.pick(0, 1, net.dice.log(0.02, 0.7))
+    flood = Flood(net, slowest=500 if answered == 1 else 120)  # a forwarder asks hundreds a second
     if len(flood.sources) > 10:  # any slower, and it is a name server's ordinary day
         flood.times = net.dice.times(flood.count, net.dice.log(3000, 200_000))
-    look_up(
-        net, flood.times, flood.senders, flood.victim, net.dice.pick(0, 1, net.dice.log(0.02, 0.7))
-    )
+    look_up(net, flood.times, flood.senders, flood.victim, answered)
     return flood.parties
 
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from nad_agent.kinds import Kind
-from nad_training.lab import devices, floods, impair, people, scans, servers
+from nad_training.lab import admins, devices, floods, impair, media, scans, servers, transfers, web
 from nad_training.lab.dice import Dice
 from nad_training.lab.guessing import guess_passwords
 from nad_training.lab.network import MDNS_GROUP, Network, Parties
@@ -42,6 +42,7 @@ SCENARIOS: dict[str, Recipe] = {
         scans.lan_sweep,
         scans.worm,
         scans.block_scan,
+        scans.range_scan,
         syn_scan=partial(scans.port_scan, method="syn"),
         connect_scan=partial(scans.port_scan, method="connect"),
         stealth_scan=partial(scans.port_scan, method="stealth"),
@@ -53,6 +54,7 @@ SCENARIOS: dict[str, Recipe] = {
     ),
     **_recipes(
         Kind.SCAN,
+        scans.repeated_scan,
         budget=LARGE,
         full_scan=partial(scans.port_scan, method="syn", rates=(200, 50_000)),
     ),
@@ -73,6 +75,7 @@ SCENARIOS: dict[str, Recipe] = {
         one_flow_udp_flood=partial(floods.udp_flood, one_flow=True),
         one_flow_icmp_flood=partial(floods.icmp_flood, one_flow=True),
     ),
+    **_recipes(Kind.FLOOD, floods.udp_blast, budget=LARGE),
     **_recipes(
         Kind.REFLECTION,
         floods.udp_reflection,
@@ -95,29 +98,29 @@ SCENARIOS: dict[str, Recipe] = {
         binary_guessing=partial(guess_passwords, services=("mysql", "rdp", "smb", "vnc", "mqtt")),
         web_guessing=partial(guess_passwords, services=("http_basic", "http_form", "https_form")),
     ),
-    **_recipes(None, servers.busy_office, servers.web_server, people.nat_gateway, budget=LARGE),
+    **_recipes(None, servers.busy_office, servers.web_server, web.nat_gateway, budget=LARGE),
     **_recipes(
         None,
-        people.browsing,
-        people.proxied_browsing,
-        people.offline_apps,
-        people.download,
-        people.backup,
-        people.tcp_speed_test,
-        people.udp_speed_test,
-        people.video_call,
-        people.camera_stream,
-        people.streaming,
-        people.udp_tunnel,
-        people.game,
-        people.bittorrent,
-        people.interactive_shell,
-        people.scripted_logins,
-        people.passive_ftp,
-        people.ping,
-        people.traceroute,
-        people.ice_checks,
-        people.latency_probing,
+        web.browsing,
+        web.proxied_browsing,
+        web.offline_apps,
+        transfers.download,
+        transfers.backup,
+        transfers.tcp_speed_test,
+        transfers.udp_speed_test,
+        media.video_call,
+        media.camera_stream,
+        media.streaming,
+        media.udp_tunnel,
+        media.game,
+        transfers.bittorrent,
+        admins.interactive_shell,
+        admins.scripted_logins,
+        transfers.passive_ftp,
+        admins.ping,
+        admins.traceroute,
+        media.ice_checks,
+        admins.latency_probing,
         servers.recursive_resolver,
         servers.dns_server,
         servers.dns_client,

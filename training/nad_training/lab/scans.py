@@ -92,7 +92,9 @@ def _ports(dice: Dice, count: int) -> Integers:
     common, any_port = (
         1 + dice.many.choice(65535, count, False, p) for p in (odds / odds.sum(), None)
     )
-    return dice.pick(ports, ports, dice.many.permutation(ports), common, np.sort(common), any_port)
+    later = ports + dice.randrange(65536 - count)  # a range, or the middle of a full scan
+    shuffled = dice.many.permutation(ports)
+    return dice.pick(ports, ports, later, shuffled, common, np.sort(common), any_port)
 
 
 def _closed_share(dice: Dice) -> float:
@@ -117,6 +119,35 @@ def port_scan(net: Network, method: str, rates: tuple[float, float] = (3, 50_000
 
 def slow_port_scan(net: Network) -> Parties:
     return port_scan(net, net.dice.pick("syn", "syn", "connect", "stealth", "udp"), (1 / 15, 3))
+
+
+def range_scan(net: Network) -> Parties:
+    """Thousands of high ports in order. Only that order tells it from a flood of random ports."""
+    dice, (source, target) = net.dice, net.pair()
+    count = net.budget // 2
+    ports = dice.randrange(1024, 65536 - count) + np.arange(count)
+    Scanner(net, source, dice.pick("syn", "syn", "connect", "connect", "stealth", "udp")).scan(
+        dice.times(count, dice.log(200, 50_000)),
+        np.full(count, target),
+        ports,
+        dice.count(1, 5) / count,
+        _closed_share(dice),
+    )
+    return source, target
+
+
+def repeated_scan(net: Network) -> Parties:
+    """The same ports again and again, as from a loop or a timer."""
+    dice, (source, target) = net.dice, net.pair()
+    rounds = dice.count(3, 30)
+    ports = _ports(dice, dice.count(50, max(50, net.budget / 2 / rounds)))
+    times, hosts = dice.times(len(ports), dice.log(20, 5000)), np.full(len(ports), target)
+    scanner = Scanner(net, source, dice.pick("syn", "syn", "connect", "stealth", "udp"))
+    period, closed = times[-1] + dice.log(0.5, 150), _closed_share(dice)
+    is_open = min(0.1, dice.count(1, 10) / len(ports))
+    for turn in range(rounds):
+        scanner.scan(times + turn * period, hosts, ports, is_open, closed)
+    return source, target
 
 
 def _sweep(net: Network, method: str, targets: Integers, ports: Integers, live: float) -> Parties:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from nad_training.lab.admins import log_in
 from nad_training.lab.network import BROADCAST, MDNS_GROUP, Network
-from nad_training.lab.people import log_in
 from nad_training.lab.protocols import COMMON_PORTS, fetch, look_up, syns, vary, visit, web_greeting
 from nad_training.lab.tcp import CLIENT, CLIENT_CLOSES, CLIENT_RESETS, Connection, any_ending
 
@@ -68,7 +68,7 @@ def dns_server(net: Network) -> None:
 def dns_client(net: Network) -> None:
     """A mail filter, a forwarder or a log analyser."""
     dice, count = net.dice, net.budget // 3
-    times, servers = dice.times(count, dice.log(0.5, 100)), net.hosts(dice.count(1, 3))
+    times, servers = dice.times(count, dice.log(1, 300)), net.hosts(dice.count(1, 3))
     look_up(
         net, times, net.host(inside=True), dice.many.choice(servers, count), dice.uniform(0.95, 1)
     )
@@ -140,7 +140,7 @@ def rest_polling(net: Network) -> None:
         (dice.count(80, 500), -dice.count(17, 400), -dice.count(2, 12_000))
         for _ in range(dice.count(1, 6))
     ]
-    period, time = dice.log(0.2 * len(queries), 30), 0.0
+    period, time = dice.log(0.12 * len(queries), 30), 0.0
     while not net.full and time < 7200:
         start, time = time, time + period * dice.uniform(0.98, 1.02)
         for query in queries:

@@ -6,12 +6,13 @@ import numpy as np
 
 from nad_agent.kinds import Kind
 from nad_training.lab.devices import FAILURES, Device, discover
+from nad_training.lab.media import watch
 from nad_training.lab.network import Network
 from nad_training.lab.packets import MICROSECONDS, SYN
-from nad_training.lab.people import load_page, watch
 from nad_training.lab.scans import Scanner
 from nad_training.lab.scenario import Scenario, label
 from nad_training.lab.tcp import CLIENT_CLOSES, Connection
+from nad_training.lab.web import load_page
 from nad_training.lab.wire import packet_table
 
 HOUR, DAY = 3600, 86_400
