@@ -48,6 +48,20 @@ def scripted_logins(net: Network) -> None:
             break
 
 
+def ssh_jobs(net: Network) -> None:
+    """A check or a loop that logs in with a key, runs the same short command and leaves."""
+    dice, (client, server), login = net.dice, net.pair(), LOGINS["ssh"]
+    offer, signed = dice.pick((140, 300), (500, 900))  # an Ed25519 key, or an RSA key
+    by_key = (offer, 40 - offer, signed, -28, 112, -dice.count(200, 900), dice.count(100, 900), -72)
+    opening, ending = vary(dice, (*login.greeting, *by_key)), any_ending(dice)
+    output, work, time = dice.count(40, 3000), dice.log(0.002, 1), 0.0
+    pause, spread = dice.log(0.2, 30), dice.pick(1, 16)
+    for _ in range(dice.count(30, 300)):
+        connection = Connection(net, time, client, server, login.port).talk(opening).say(36)
+        connection.say(-output - dice.randrange(spread), work).talk((-124, 36, 60))
+        time = connection.close(ending) + pause
+
+
 def ping(net: Network) -> None:
     dice, (client, server) = net.dice, net.pair()
     period, size = dice.pick(0.2, 1, 1, 1, 5, 30), dice.pick(32, 56, 56, 1400, 4000)

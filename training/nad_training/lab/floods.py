@@ -158,7 +158,7 @@ def fragment_flood(net: Network) -> Parties:
     count = flood.count * 1480 // size
     times, senders = flood.times[:count], flood.senders[:count]
     if dice.chance(0.5):
-        net.ping(times, senders, flood.victim, size)
+        net.answer(flood.noticed(net.ping(times, senders, flood.victim, size)))
     else:
         net.send(times, senders, flood.victim, sport=dice.ports(count), dport=80, payload=size)
     return flood.parties
@@ -184,7 +184,9 @@ def connection_flood(net: Network, web: bool) -> Parties:
     else:
         port, greeting = dice.pick(1883, 502, 102), ()
         request = vary(dice, dice.pick((), (12, -11), (30, -4), (30, -4, 900), (22, -22, 25, -27)))
-    repeats, padding = dice.pick(1, 1, 1, dice.count(2, 30)), dice.pick(1, 1, 10, 200)
+    repeats = dice.pick(1, 1, 1, dice.count(2, 30))
+    # Web requests that differ by only a password's length would be guesses.
+    padding = dice.pick(1, 1, 60 if web else 10, 200)
     strain, dropped = dice.pick(0, dice.log(1e-4, 0.01)), dice.pick(0, 0, dice.random() * 0.7)
     times = dice.times(flood.count, dice.log(max(30, 3 * sources), 5000))
     for index, (time, source) in enumerate(zip(times, flood.senders.tolist(), strict=True)):

@@ -97,6 +97,7 @@ SCENARIOS: dict[str, Recipe] = {
         text_guessing=partial(guess_passwords, services=("ftp", "ftp", "telnet", "smtp", "pop3")),
         binary_guessing=partial(guess_passwords, services=("mysql", "rdp", "smb", "vnc", "mqtt")),
         web_guessing=partial(guess_passwords, services=("http_basic", "http_form", "https_form")),
+        http_guessing=partial(guess_passwords, services=("http_basic", "http_post")),
     ),
     **_recipes(None, servers.busy_office, servers.web_server, web.nat_gateway, budget=LARGE),
     **_recipes(
@@ -116,6 +117,7 @@ SCENARIOS: dict[str, Recipe] = {
         transfers.bittorrent,
         admins.interactive_shell,
         admins.scripted_logins,
+        admins.ssh_jobs,
         transfers.passive_ftp,
         admins.ping,
         admins.traceroute,
