@@ -8,7 +8,7 @@ from nad_training.commands import options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("manifest", type=Path, metavar="MANIFEST", help="CSV of labelled captures")
-    parser.add_argument("--split", default="test", help="which of its splits (default: test)")
+    parser.add_argument("--split", choices=("train", "test"), default="test", help="default: test")
     options.add_models_option(parser, "models to evaluate")
     parser.add_argument(
         "--mistakes", action="store_true", help="also list each miss and false incident"

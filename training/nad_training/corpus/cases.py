@@ -129,7 +129,7 @@ def _lab(name: str, seed: int, budget: int | None, backgrounds: Sequence[list[En
         recording, under = _over_real(recording, hosts, backgrounds, dice)
     elif company == "lab":
         # Two attacks of one kind on one host would be one attack.
-        kinds = ({None, *KINDS} - {SCENARIOS[name].kind}) if attacks else {None}
+        kinds: set[Kind | None] = ({None, *KINDS} - {SCENARIOS[name].kind}) if attacks else {None}
         if attacks and Kind.FLOOD in kinds and dice.chance(0.5):
             kinds = {Kind.FLOOD}  # of all company, a flood changes host context most
         other = generate(dice.choice([n for n in SCENARIOS if SCENARIOS[n].kind in kinds]), seed)

@@ -1,16 +1,21 @@
 """Reads a manifest of labelled captures."""
 
-import csv
-from ipaddress import ip_network
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nad_agent.detect.manifest import BENIGN
 from nad_agent.errors import NadError
 from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, Records, as_number
+from nad_training.tables.reading import Table, read_table
 
+_COLUMNS = (
+    *("source", "split", "family", "tier"),
+    *("attack_rule", "attack_start", "parties", "victims"),
+)
 _PROTOCOLS = {"tcp": (TCP,), "udp": (UDP,), "icmp": (ICMP, ICMPV6), "arp": ()}
 
 
@@ -30,38 +35,41 @@ class Entry(NamedTuple):
     split: str
     truth: Truth
     rule: str  # which packets are the attack
-    credit: str
-    licence: str
 
 
 def read_catalogue(path: Path, split: str) -> list[Entry]:
     """The captures of one split. `path` is a `manifest.csv`, or the folder that holds it."""
-    path = path / "manifest.csv" if path.is_dir() else path
-    try:
-        with path.open(newline="", encoding="utf-8-sig") as file:
-            entries = [_entry(path.parent, row) for row in csv.DictReader(file, restval="")]
-    except KeyError as error:
-        raise NadError(f"{path} has no column {error}; its header is split at commas") from None
-    except (ValueError, csv.Error) as error:
-        raise NadError(f"{path} is not a manifest of captures: {error}") from None
+    table = read_table(path / "manifest.csv" if path.is_dir() else path)
+    columns = {name: table.text(name).fillna("") for name in _COLUMNS}
+    columns["file"] = table.cells[table.require("file")].astype(str).str.strip()  # not tidied
+    entries = []
+    for line in table.cells.index:
+        try:
+            entries.append(_entry(table, {name: cells[line] for name, cells in columns.items()}))
+        except ValueError as error:
+            raise NadError(f"{table.path}, line {line}: {error}") from None
     if not (chosen := [entry for entry in entries if entry.split == split]):
-        splits = ", ".join(sorted({entry.split for entry in entries} - {""})) or "none"
-        raise NadError(f"{path} has no capture in the split {split!r}; its splits are: {splits}")
+        raise NadError(f"{table.path} has no capture in the split {split!r}")
     return chosen
 
 
-def _entry(folder: Path, row: dict[str, str]) -> Entry:
-    truth = Truth(
-        row["family"].strip(),
-        row["tier"].strip(),
-        float(row["attack_start"].strip() or 0),
-        frozenset(row["parties"].split()),
-        frozenset(row["victims"].split()),
-    )
-    file, source, split, rule = (row[n].strip() for n in ("file", "source", "split", "attack_rule"))
-    return Entry(
-        folder / file, source, split, truth, rule, row.get("credit", ""), row.get("licence", "")
-    )
+def _entry(table: Table, row: dict[str, str]) -> Entry:
+    split, family, tier = (row[name].casefold() for name in ("split", "family", "tier"))
+    if split not in ("train", "test"):
+        raise ValueError(f"the split is {split!r}; write train or test")
+    truth = Truth()
+    if family not in ("", BENIGN):
+        if tier not in ("core", "stretch"):
+            raise ValueError(f"the tier of an attack is {tier!r}; write core or stretch")
+        start = table.number(row["attack_start"] or "0")
+        if start is None:
+            raise ValueError(f"attack_start is {row['attack_start']!r}; write seconds since 1970")
+        parties, victims = (
+            frozenset(str(ip_address(text)) for text in row[name].split())
+            for name in ("parties", "victims")
+        )
+        truth = Truth(family.replace(" ", "_"), tier, start, parties, victims)
+    return Entry(table.path.parent / row["file"], row["source"], split, truth, row["attack_rule"])
 
 
 def matches_rule(rule: str, flows: Records) -> NDArray[np.bool_]:

@@ -56,7 +56,7 @@ class Scanner:
         if self.method in {"connect", "version"}:
             return syns(net, times, self.host, hosts, ports)
         # nmap, masscan and hping keep one source port; scripts take a new one for each probe.
-        own = dice.pick(dice.ports(count), dice.randrange(32768, 65000))
+        own: int | Integers = dice.pick(dice.ports(count), dice.randrange(32768, 65000))
         fields: dict[str, int | Integers] = {"sport": own, "dport": ports}
         if self.method == "udp":
             fields["payload"] = dice.sizes(count, 4, 120) * dice.mask(count, dice.pick(0, 0.05, 1))
