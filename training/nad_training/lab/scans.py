@@ -56,8 +56,8 @@ class Scanner:
         if self.method in {"connect", "version"}:
             return syns(net, times, self.host, hosts, ports)
         # nmap, masscan and hping keep one source port; scripts take a new one for each probe.
-        own: int | Integers = dice.pick(dice.ports(count), dice.randrange(32768, 65000))
-        fields: dict[str, int | Integers] = {"sport": own, "dport": ports}
+        own: list[int | Integers] = [dice.ports(count), dice.randrange(32768, 65000)]
+        fields: dict[str, int | Integers] = {"sport": dice.choice(own), "dport": ports}
         if self.method == "udp":
             fields["payload"] = dice.sizes(count, 4, 120) * dice.mask(count, dice.pick(0, 0.05, 1))
         elif self.method == "syn":
