@@ -1,5 +1,5 @@
 cimport cython
-from nad_agent._c cimport i64
+from nad_agent._c cimport i64, u32
 from nad_agent.meter._flow cimport ContextRef, FlowRef, ScopeArray, ScopeRef, SnapshotRef
 from nad_agent.meter._packet cimport KeyRef
 from nad_agent.meter.slots cimport Index, Queues
@@ -13,11 +13,13 @@ cdef class HostContext:
     cdef object array
     cdef ScopeRef[6] held
     cdef int[6] held_slots
+    cdef u32[6] buckets
     cdef i64 recent_period, past_period
 
     cdef void set_time(self, i64 now) noexcept
     cdef void credit(self, FlowRef flow, i64 now, bint is_final) noexcept
     cdef void describe(self, FlowRef flow, SnapshotRef snapshot) noexcept
+    cdef void warm(self, FlowRef flow) noexcept
     cdef void hold(self, FlowRef flow) noexcept
     cdef int find(self, KeyRef key) noexcept
     cdef int add(self, KeyRef key) noexcept

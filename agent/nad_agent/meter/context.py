@@ -6,7 +6,7 @@ A window is the current period and the one before it, so `recent` spans 5 to 10 
 
 import cython
 import numpy as np
-from cython.cimports.nad_agent._c import SECOND, i64, memory_of, memset, u32, u64
+from cython.cimports.nad_agent._c import SECOND, i64, memory_of, memset, prefetch, u32, u64
 from cython.cimports.nad_agent.meter import _flow as known
 from cython.cimports.nad_agent.meter import windows
 from cython.cimports.nad_agent.meter._flow import (
@@ -46,6 +46,7 @@ _ORDINARY = cython.declare(cython.int, 2)
 class HostContext:
     held: list[ScopeRef]  # the scopes of the flow credited last
     held_slots: list[int]
+    buckets: list[int]
 
     def __init__(self) -> None:
         self.index, self.tiers = Index(MAX_SCOPES), Queues(MAX_SCOPES)
@@ -64,6 +65,8 @@ class HostContext:
         is_open: cython.bint = (
             flow.facts & (known.ESTABLISHED | known.ENDED) == known.ESTABLISHED and not is_final
         )
+        if self.index.size == self.index.capacity:
+            self.warm(flow)
         self.hold(flow)
         if news.flows:
             windows.count_peer(self.held[SOURCE], self.held[PAIR])
@@ -94,6 +97,16 @@ class HostContext:
         snapshot.flows_by_destination = reverse.past.flows
         self.read(flow, DESTINATION, True, cython.address(reverse))
         snapshot.flows_to_source = reverse.past.flows
+
+    def warm(self, flow: FlowRef) -> cython.void:
+        """Fetch ahead what `hold` needs."""
+        number: cython.int
+        for number in range(SCOPES):
+            key: Key = _scope_key(flow, number, False)
+            self.buckets[number] = self.index.bucket(cython.address(key))
+            self.index.warm_bucket(self.buckets[number])
+        for number in range(SCOPES):
+            self.index.warm_chain(self.buckets[number])
 
     def hold(self, flow: FlowRef) -> cython.void:
         number: cython.int
@@ -135,6 +148,8 @@ class HostContext:
                 tier += 1
             slot = self.tiers.heads[tier]
             self.evicted += 1
+            soon: cython.int = self.index.warm_removals(self.tiers.links, slot)
+            _warm_scope(cython.address(self.scopes[soon]))
         if slot != NONE:
             self.tiers.remove(slot)
             self.index.remove(slot)
@@ -156,6 +171,15 @@ class HostContext:
         windows.sum_window(cython.address(self.scopes[slot].past), cython.address(context.past))
         context.totals = self.scopes[slot].totals
         context.open = self.scopes[slot].open
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _warm_scope(scope: ScopeRef) -> cython.void:
+    line: cython.int
+    for line in range(cython.sizeof(Scope) // 64 + 1):
+        prefetch(cython.cast(cython.p_char, scope) + 64 * line)
 
 
 @cython.cfunc

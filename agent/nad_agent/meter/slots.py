@@ -7,7 +7,7 @@ import os
 
 import cython
 import numpy as np
-from cython.cimports.nad_agent._c import memory_of, u32, u64
+from cython.cimports.nad_agent._c import memory_of, prefetch, u32, u64
 from cython.cimports.nad_agent.meter._flow import NONE, IntArray, Link, LinkArray, Node, NodeArray
 from cython.cimports.nad_agent.meter._packet import KeyRef, same_address
 
@@ -53,6 +53,29 @@ class Index:
             ):
                 break
             slot = self.nodes[slot].following
+        return slot
+
+    def warm_bucket(self, bucket: u32) -> cython.void:
+        """Under a flood, waiting for memory is most of the work. These two let the waits overlap."""
+        prefetch(cython.address(self.buckets[bucket]))
+
+    def warm_chain(self, bucket: u32) -> cython.void:
+        prefetch(cython.address(self.nodes[max(0, self.buckets[bucket])]))
+
+    def warm_removals(self, links: LinkArray, slot: cython.int) -> cython.int:
+        """Slots are being removed in queue order from `slot`. Returns one that is soon to go."""
+        place: cython.int
+        for place in range(1, 7):
+            if links[slot].after == NONE:
+                break
+            slot = links[slot].after
+            if place == 2:
+                self.warm_chain(self.nodes[slot].bucket)
+            elif place == 4:
+                self.warm_bucket(self.nodes[slot].bucket)
+        prefetch(cython.address(links[slot]))
+        prefetch(cython.address(self.nodes[slot].key))
+        prefetch(cython.address(self.nodes[slot].bucket))
         return slot
 
     def add(self, key: KeyRef) -> cython.int:

@@ -57,6 +57,7 @@ class FlowTable:
                 or self.half_open.sizes[0] <= self.index.capacity // 16
             ):
                 slot = self.oldest()
+            self.index.warm_removals(self.half_open.links, slot)
             if self.has_row(slot):
                 self.evicted += not (self.flows[slot].is_copy or self.flows[slot].ends.headless)
                 self.close_row(slot, now)
