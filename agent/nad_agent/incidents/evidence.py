@@ -10,6 +10,7 @@ import numpy as np
 from nad_agent.incidents.alert import Traffic
 from nad_agent.kinds import Kind
 from nad_agent.meter.records import ICMP, ICMPV6, SECOND, TCP, TCP_FLAGS, UDP, Fact
+from nad_agent.words import counted
 
 MOST_EXACT_PEERS = 10_000  # a larger crowd outgrows host context, which then counts some twice
 
@@ -115,7 +116,7 @@ class Evidence:
         flows, answered, refused = (int(self._counts[n]) for n in ("flows", "answered", "refused"))
         if flows < 10:
             packets, replies = self.traffic.packets_to_victim, self.traffic.packets_from_victim
-            return (f"{_count(replies, 'packet')} in reply to {packets:,}",)
+            return (f"{counted(replies, 'packet')} in reply to {packets:,}",)
         shares = {"refused": refused, "unanswered": flows - answered - refused}
         percents = {how: 100 * min(number, flows) // flows for how, number in shares.items()}
         failed = ", ".join(f"{percent}% {how}" for how, percent in percents.items() if percent > 0)
@@ -124,8 +125,8 @@ class Evidence:
         return (failed, f"{answered:,} answered") if answered else (failed,)
 
     def _packets(self) -> str:
-        packets, flows = _count(self.traffic.packets_to_victim, "packet"), self.traffic.flows
-        return f"{packets} in {_count(flows, 'flow')}" if flows else packets
+        packets, flows = counted(self.traffic.packets_to_victim, "packet"), self.traffic.flows
+        return f"{packets} in {counted(flows, 'flow')}" if flows else packets
 
     def _volume(self) -> str:
         traffic, span = self.traffic, self.until - self._start
@@ -156,7 +157,7 @@ class Evidence:
         return self._kind is Kind.REFLECTION and traffic.bytes_from_victim > traffic.bytes_to_victim
 
     def _connections(self) -> str:
-        text = _count(self.traffic.flows, "connection")
+        text = counted(self.traffic.flows, "connection")
         if not self._shape.one_victim:
             text += f" to {_distinct(self._counts['peers'], 'host')}"
         elif not self._shape.one_source:
@@ -177,14 +178,10 @@ class Evidence:
         return (f"{int(self._now['open']):,} held open", f"each sent about {sent:,} bytes")
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _distinct(number: int, noun: str) -> str:
     if noun != "port" and number > MOST_EXACT_PEERS:
         return f"over {MOST_EXACT_PEERS:,} {noun}s"
-    return _count(min(int(number), 65_536), noun)
+    return counted(min(int(number), 65_536), noun)
 
 
 def _duration(microseconds: float) -> str:

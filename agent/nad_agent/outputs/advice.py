@@ -1,6 +1,6 @@
 """What to do about an alert."""
 
-from nad_agent.incidents.alert import Alert, Direction
+from nad_agent.incidents.alert import Alert, Direction, Severity
 from nad_agent.kinds import Kind
 
 _FROM_INSIDE = {
@@ -28,6 +28,8 @@ _OTHER = "Look at the packets with the filter. If this traffic is expected, add 
 
 
 def next_step(alert: Alert) -> str:
+    if alert.severity is Severity.INFO:
+        return "Check that this arrived wherever you send alerts."
     inside = alert.direction in (Direction.INTERNAL, Direction.OUTBOUND)
     advice = (_FROM_INSIDE if inside else _FROM_OUTSIDE).get(alert.kind, _OTHER)
     if alert.kind is Kind.LATENCY:

@@ -1,6 +1,7 @@
 """What a replay says when it is over."""
 
 from nad_agent.summary import Summary
+from nad_agent.words import counted
 
 SKIP_EXPLANATIONS = {
     "not_ip": "not IP (such as ARP)",
@@ -16,17 +17,18 @@ SKIP_EXPLANATIONS = {
 
 
 def closing_line(summary: Summary, seconds: float, *, has_detectors: bool) -> str:
-    parts = [f"{summary.packets:,} packets", f"{summary.flows:,} flows"]
+    parts = [counted(summary.packets, "packet"), counted(summary.flows, "flow")]
     if summary.skipped:
-        parts.append(f"{sum(summary.skipped.values()):,} packets skipped")
+        parts.append(f"{counted(sum(summary.skipped.values()), 'packet')} skipped")
     if summary.evicted_flows:
-        parts.append(f"{summary.evicted_flows:,} flows cut short by a full table")
+        parts.append(f"{counted(summary.evicted_flows, 'flow')} cut short by a full table")
     if summary.silenced_findings:
-        parts.append(f"{summary.silenced_findings:,} findings silenced")
+        parts.append(f"{counted(summary.silenced_findings, 'finding')} silenced")
     counts = f"{', '.join(parts)} ({seconds:.1f} s)"
     if not has_detectors:
         return counts
-    return f"{summary.incidents or 'no'} incident{'s' * (summary.incidents != 1)} in {counts}"
+    found = counted(summary.incidents, "incident") if summary.incidents else "no incidents"
+    return f"{found} in {counts}"
 
 
 def why_nothing_was_metered(summary: Summary, link_types: set[int]) -> str:

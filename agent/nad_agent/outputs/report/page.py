@@ -24,6 +24,7 @@ from nad_agent.outputs.terminal import printable
 from nad_agent.outputs.times import clock
 from nad_agent.outputs.verdict import SKIP_EXPLANATIONS
 from nad_agent.summary import Summary
+from nad_agent.words import counted
 
 MAX_DRAWN = 10  # incidents with Wigner-SVD panels
 MAX_LISTED = 20  # files, and problems
@@ -95,7 +96,7 @@ def _templates() -> jinja2.Environment:
         outside=_outside,
         with_code=_with_code,
         number="{:,}".format,
-        counted=units.counted,
+        counted=counted,
         scaled=units.scaled,
         duration=units.duration,
         clock=clock,

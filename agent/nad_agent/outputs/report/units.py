@@ -6,10 +6,6 @@ _PREFIXES = ("", "k", "M", "G", "T", "P")
 _TIME_UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def scaled(value: float, unit: str = "") -> str:
     """Three digits and a decimal prefix, as in 1.25 MB."""
     power = sum(value >= 999.5 * 1000**n for n in range(len(_PREFIXES) - 1))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from nad_agent.kinds import Detector
 from nad_agent.outputs.report.shortlist import Shortlist
-from nad_agent.outputs.report.units import counted
 from nad_agent.summary import Summary
+from nad_agent.words import counted
 
 DETECTOR_NAMES = {Detector.EBF: "EBF", Detector.AE2: "AE2", Detector.WIGNER: "Wigner-SVD"}
 

@@ -14,6 +14,7 @@ from nad_agent.outputs.outage import Outage
 from nad_agent.outputs.syslog import message
 from nad_agent.outputs.syslog.link import TIMEOUT, Link, Route, explain
 from nad_agent.outputs.syslog.spool import Spool
+from nad_agent.words import counted
 
 FIRST_RETRY = 0.25  # seconds
 SLOWEST_RETRY = 5.0
@@ -91,7 +92,7 @@ class Sender:
         count = self.depth + (0 if self._live else self.lost)
         kept = f"; {self.depth} wait in {self._spool.path}" if self._spool.is_saved else ""
         return (
-            f"could not deliver {count} message{'s' * (count != 1)} to {self.url}: "
+            f"could not deliver {counted(count, 'message')} to {self.url}: "
             f"{self._problem or TOO_SLOW}{kept}"
         )
 
