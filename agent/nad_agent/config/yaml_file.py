@@ -34,8 +34,8 @@ def read_config(path: Path) -> Config:
         root = yaml.compose(content, yaml.SafeLoader)
         for token in yaml.scan(content):
             if isinstance(token, yaml.TagToken):  # `filter: ! arp` would read as `arp`
-                problem = "put quotes around a value that starts with '!'"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=token.start_mark)
+                where = f"{path}, line {token.start_mark.line + 1}"
+                raise UsageError(f"{where}: put quotes around a value that starts with '!'")
     except OSError as error:
         raise UsageError(f"cannot read the configuration {path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:

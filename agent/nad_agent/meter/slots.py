@@ -56,7 +56,7 @@ class Index:
         return slot
 
     def warm_bucket(self, bucket: u32) -> cython.void:
-        """Under a flood, waiting for memory is most of the work. These two let the waits overlap."""
+        """Under a flood, most of the work is waiting for memory. Warming overlaps the waits."""
         prefetch(cython.address(self.buckets[bucket]))
 
     def warm_chain(self, bucket: u32) -> cython.void:
