@@ -33,7 +33,8 @@ def read_config(path: Path) -> Config:
             raise UsageError(f"{path}: a configuration may have {MAX_FILE_BYTES // 1024} KiB")
         root = yaml.compose(content, yaml.SafeLoader)
         for token in yaml.scan(content):
-            if isinstance(token, yaml.TagToken):  # `filter: ! arp` would read as `arp`
+            # `filter: ! arp` would read as `arp`.
+            if isinstance(token, yaml.TagToken) and token.start_mark:
                 where = f"{path}, line {token.start_mark.line + 1}"
                 raise UsageError(f"{where}: put quotes around a value that starts with '!'")
     except OSError as error:
