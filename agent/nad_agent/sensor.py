@@ -3,7 +3,9 @@
 It reads no clock, and no file but the models. The same packets give the same events.
 """
 
+import weakref
 from collections.abc import Callable, Collection
+from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -41,7 +43,9 @@ class Sensor:
         on_flows: Callable[[Records], None] | None = None,
     ) -> None:
         self._on_alert = on_alert
-        self._meter = Meter(settings.max_flows, on_flows, self._observe)
+        # With no cycle, the tables are freed as soon as the sensor is dropped.
+        observe = partial(Sensor._observe, weakref.proxy(self))
+        self._meter = Meter(settings.max_flows, on_flows, observe)
         self._detection: Detection | None = None
         self.reconfigure(settings)
 

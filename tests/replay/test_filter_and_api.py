@@ -1,11 +1,13 @@
 """`--filter` against tcpdump, and the Python entry point against the command."""
 
+import gc
 import subprocess
 
 import pytest
 
 from nad_agent.api import analyse
 from nad_agent.errors import NadError
+from nad_agent.meter.meter import Meter
 from support.captures import at, pcapng, read_rows, replay, udp, up
 from support.command import run_agent
 
@@ -53,6 +55,19 @@ def test_analyse_gives_the_csvs_rows(shared, tmp_path):
     for name in set(flows.dtype.names) - {"Timestamp"}:
         written = [float("nan") if row[name] is None else row[name] for row in rows]
         assert flows[name].tolist() == pytest.approx(written, nan_ok=True), name
+
+
+def test_analyse_frees_its_tables_without_waiting_for_the_collector(tmp_path):
+    capture = tmp_path / "one.pcapng"
+    capture.write_bytes(pcapng([at(0, up(udp()))]))
+    gc.collect()
+    before = sum(isinstance(each, Meter) for each in gc.get_objects())
+    gc.disable()
+    try:
+        analyse(capture)
+        assert sum(isinstance(each, Meter) for each in gc.get_objects()) == before
+    finally:
+        gc.enable()
 
 
 def test_analyse_raises_at_a_bad_capture(tmp_path):
