@@ -6,7 +6,8 @@ import pytest
 from scapy.layers.inet import IP, UDP, fragment
 from scapy.layers.inet6 import IPv6, IPv6ExtHdrFragment, fragment6
 
-from support.captures import CLIENT, ETHERNET, SERVER, at, directions, meter, tcp, udp, up
+from nad_agent.kinds import Detector
+from support.captures import CLIENT, ETHERNET, SERVER, Metering, at, directions, meter, tcp, udp, up
 
 PIECES = {
     4: fragment(up(udp(3000), id=7), 1200),
@@ -45,6 +46,12 @@ def test_only_so_many_wait_for_their_first():
 def test_orphans_hide_no_real_flow(port):
     real = ETHERNET / IP(src=CLIENT, dst=SERVER) / UDP(sport=port, dport=port)
     assert directions(meter(in_turn([PIECES[4][1], real])).rows) == [(1, 0)]
+
+
+@pytest.mark.parametrize(("last_orphan", "held"), [(1, 1), (20, 2)])
+def test_orphans_leave_the_table_once_no_first_can_come(last_orphan, held):
+    frames = [at(0, PIECES[4][1]), at(last_orphan, PIECES[4][2]), at(40, up(udp()))]
+    assert Metering([Detector.WIGNER]).feed(frames).sensor.summary().open_flows == held
 
 
 def test_a_first_fragment_that_ends_before_tcps_flags_keeps_its_ports():

@@ -1,7 +1,10 @@
 """An incident made of EBF's and AE2's findings: who attacks whom, and in what way."""
 
+import zlib
 from collections.abc import Hashable
 from ipaddress import IPv6Network
+
+import numpy as np
 
 from nad_agent.detect.finding import Finding
 from nad_agent.incidents.alert import Alert, Direction, Phase, Severity
@@ -11,12 +14,15 @@ from nad_agent.incidents.grouping import DENIALS
 from nad_agent.incidents.incident import QUIET_TIME, Incident, Setting, Site
 from nad_agent.incidents.poll import Poll
 from nad_agent.kinds import Detector, Kind
-from nad_agent.meter.records import SECOND, TCP, UDP, copied, unpacked
+from nad_agent.meter.outbox import SNAPSHOT
+from nad_agent.meter.records import SECOND, TCP, UDP, unpacked
 
 CONFIRMING_FINDINGS = 6
 BUSY_FLOW_FINDINGS = 2  # what a finding in a busy flow counts for
 CONFIRMING_TIME = 60 * SECOND  # the longest wait for the next of them
 BACKGROUND_TIME = 86_400 * SECOND
+
+_NO_SNAPSHOT = np.empty(0, SNAPSHOT)
 
 
 class Attack(Incident):
@@ -29,8 +35,8 @@ class Attack(Incident):
         self.protocols: Poll[int] = Poll()
         self.ports: Poll[int] = Poll()
         self._began = finding.time
-        self._first = self._latest = _kept(finding)
-        self._detectors: set[Detector] = set()
+        self._first = self._latest = _Kept(finding)
+        self._detectors = finding.detectors
         self._score = 0.0
         self._support = 0
 
@@ -41,12 +47,12 @@ class Attack(Incident):
         self.victims.add(finding.destination)
         self.protocols.add(finding.protocol)
         self.ports.add(finding.port)
-        self._detectors.update(finding.detectors)
+        self._detectors += tuple(name for name in finding.detectors if name not in self._detectors)
         self._score += finding.score
         self._support += BUSY_FLOW_FINDINGS if finding.is_busy else 1
-        if self._is_typical(finding) or not self._is_typical(self._latest):
-            self._latest = _kept(finding)
-            if not self._is_typical(self._first):
+        if self._is_typical(finding) or not self._is_typical(self._latest.finding):
+            self._latest = _Kept(finding)
+            if not self._is_typical(self._first.finding):
                 self._first = self._latest
         if not self.is_confirmed:
             self.deadline = finding.time + CONFIRMING_TIME
@@ -64,7 +70,7 @@ class Attack(Incident):
 
     def absorb(self, scan: "Attack") -> None:
         """Fold another background scan into this one."""
-        self.add(scan._latest, scan.attackers.leader)
+        self.add(scan._latest.restored(), scan.attackers.leader)
 
     @property
     def is_confirmed(self) -> bool:
@@ -77,7 +83,7 @@ class Attack(Incident):
     def alert(self, setting: Setting, site: Site) -> Alert:
         if setting["phase"] is Phase.END:  # no update can follow, so a plain majority will do
             self.kinds.leader = max(self.kinds.counts, key=self.kinds.counts.__getitem__)
-        latest, kind = self._latest, self.kinds.leader
+        latest, kind = self._latest.restored(), self.kinds.leader
         source, victim = unpacked(self.sources.leader), unpacked(self.victims.leader)
         flows = latest.snapshot["flow"]
         place = site.place(flows, source, victim)
@@ -86,7 +92,7 @@ class Attack(Incident):
         if latest.destination != self.victims.leader:
             place["dest_mac"] = None
         shape = self._shape()
-        evidence = Evidence(kind, shape, self._first.snapshot[0], latest.snapshot[0])
+        evidence = Evidence(kind, shape, self._first.restored().snapshot[0], latest.snapshot[0])
         selection = Selection(
             source=source if shape.one_source else None,
             destination=victim if shape.one_victim else None,
@@ -141,6 +147,15 @@ class Attack(Incident):
         return "the busiest of several scanners from outside that found nothing open"
 
 
-def _kept(finding: Finding) -> Finding:
-    """A copy that does not hold on to the whole batch of snapshots."""
-    return finding._replace(snapshot=copied(finding.snapshot))
+class _Kept:
+    """A finding apart from its batch, and small: thousands of incidents may hold two each."""
+
+    __slots__ = ("_snapshot", "finding")
+
+    def __init__(self, finding: Finding) -> None:
+        self.finding = finding._replace(snapshot=_NO_SNAPSHOT)
+        self._snapshot = zlib.compress(finding.snapshot.tobytes(), level=1, wbits=12)
+
+    def restored(self) -> Finding:
+        snapshot = np.frombuffer(zlib.decompress(self._snapshot), SNAPSHOT)
+        return self.finding._replace(snapshot=snapshot)

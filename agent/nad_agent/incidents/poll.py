@@ -10,24 +10,33 @@ _T = TypeVar("_T", bound=Hashable)
 
 
 class Poll(Generic[_T]):
-    __slots__ = ("counts", "leader", "total")
+    __slots__ = ("_counts", "leader", "total")
 
     def __init__(self) -> None:
-        self.counts: dict[_T, int] = {}
+        self._counts: dict[_T, int] | None = None  # most polls are unanimous, and need none
         self.total = 0
         self.leader: _T
 
     def add(self, value: _T, margin: int = 1) -> None:
         """The value takes the lead once it has over `margin` times the leader's count."""
-        if len(self.counts) >= _CAPACITY and value not in self.counts:
-            kept = nlargest(_CAPACITY // 2, self.counts, key=self.counts.__getitem__)
-            self.counts = {each: self.counts[each] for each in (self.leader, *kept)}
-        self.counts[value] = self.counts.get(value, 0) + 1
-        self.total += 1
-        if self.total == 1 or self.counts[value] > margin * self.counts[self.leader]:
+        if not self.total:
             self.leader = value
+        elif self._counts or value != self.leader:
+            counts = self.counts
+            if len(counts) >= _CAPACITY and value not in counts:
+                kept = nlargest(_CAPACITY // 2, counts, key=counts.__getitem__)
+                counts = {each: counts[each] for each in (self.leader, *kept)}
+            counts[value] = counts.get(value, 0) + 1
+            if counts[value] > margin * counts[self.leader]:
+                self.leader = value
+            self._counts = counts
+        self.total += 1
+
+    @property
+    def counts(self) -> dict[_T, int]:
+        return self._counts or {self.leader: self.total}
 
     @property
     def is_settled(self) -> bool:
         """Whether all but a few strays agree."""
-        return self.counts[self.leader] >= 0.9 * self.total
+        return not self._counts or self._counts[self.leader] >= 0.9 * self.total

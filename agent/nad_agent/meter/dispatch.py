@@ -26,7 +26,7 @@ class Dispatch:
         self.on_flows, self.on_observations = on_flows, on_observations
         self.sampler = Sampler()
         self.flows, self.handshakes = Outbox(FLOW, 2048), Outbox(FLOW, 4096)
-        self.snapshots = Outbox(SNAPSHOT, 2048)
+        self.snapshots = Outbox(SNAPSHOT, 1024)
         self.written = self.chosen_count = 0
         self.is_finishing = False
         self.watch(snapshots=False, handshakes=False)

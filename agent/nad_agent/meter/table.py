@@ -23,6 +23,7 @@ from cython.cimports.nad_agent.meter.slots import Index, Queues
 
 REVIEW_SECONDS = (1, 4, 8, 16, 32, 64)
 OPEN_TCP_SECONDS = 1800  # keep-alives of phones and IoT devices can be this far apart
+ORPHAN_TIME = cython.declare(i64, 30 * SECOND)  # no first fragment can come later
 TICK = cython.declare(i64, SECOND // 4)
 NEVER = cython.declare(i64, 1 << 62)
 
@@ -123,15 +124,21 @@ class FlowTable:
     def tick(self, now: i64) -> cython.int:
         stage: cython.int
         slot: cython.int
+        flow: FlowRef
         for stage in range(_LAST_STAGE):
             while self.deadline(stage) < now:
                 slot = self.stages.heads[stage]
-                self.dispatch.review(cython.address(self.flows[slot]), now)
-                self.stages.append(stage + 1, slot)
+                flow = cython.address(self.flows[slot])
+                if flow.ends.headless and now - flow.row.last > ORPHAN_TIME:
+                    self.close_row(slot, now)
+                    self.forget(slot)
+                else:
+                    self.dispatch.review(flow, now)
+                    self.stages.append(stage + 1, slot)
         self.dispatch.take_snapshots(now)
         while self.deadline(_LAST_STAGE) < now:
             slot = self.stages.heads[_LAST_STAGE]
-            flow: FlowRef = cython.address(self.flows[slot])
+            flow = cython.address(self.flows[slot])
             self.close_row(slot, now)
             flow.opened = now
             self.stages.append(_REMEMBERED_OPEN if _is_open(flow) else _REMEMBERED, slot)

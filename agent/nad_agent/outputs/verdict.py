@@ -37,4 +37,4 @@ def why_nothing_was_metered(summary: Summary, link_types: set[int]) -> str:
     reasons = [f"{count:,} {SKIP_EXPLANATIONS[why]}" for why, count in summary.skipped.items()]
     if "unknown_link_type" in summary.skipped:
         reasons.append(f"link type {', '.join(map(str, sorted(link_types)))}")
-    return f"no packet could be decoded: {'; '.join(reasons)}"
+    return f"no packet could be metered: {'; '.join(reasons)}"
