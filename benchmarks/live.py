@@ -15,7 +15,7 @@ from benchmarks.measure import AGENT, Command, cpu_seconds, last_summary, print_
 
 NEAR, FAR = (f"nad-bench-{side}-{os.getpid()}" for side in ("near", "far"))
 NEAR_ADDRESS, FAR_ADDRESS = "10.99.0.1", "10.99.0.2"
-RATES = (100_000, 200_000, 400_000, 800_000, 1_600_000)
+RATES = (100_000, 200_000, 400_000, 800_000, 1_200_000, 1_600_000)
 SECONDS, IDLE_SECONDS = 5, 30
 PAYLOADS = {"64-byte frames": 22, "1,514-byte frames": 1472}
 _SINK = """
@@ -99,6 +99,6 @@ def _link() -> Iterator[None]:
         ip(f"-n {NEAR} link add veth type veth peer name veth netns {FAR}")
         for namespace, address in ((NEAR, NEAR_ADDRESS), (FAR, FAR_ADDRESS)):
             ip(f"-n {namespace} address add {address}/30 dev veth")
-            ip(f"-n {namespace} link set veth up")
+            ip(f"-n {namespace} link set veth gso_max_segs 1 up")  # so that bursts cross as frames
         cleanup.enter_context(_started([sys.executable, "-c", _SINK]))
         yield

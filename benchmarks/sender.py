@@ -4,21 +4,21 @@ import socket
 import sys
 import time
 
-FLOWS, BURST, PORT = 500, 100, 9000
+FLOWS, BURST, PORT = 500, 40, 9000
+UDP_SEGMENT = 103  # the kernel cuts one send into a burst, which is faster than many sends
 
 
 def main(address: str, size: int, rate: float, seconds: float) -> None:
     sockets = [socket.socket(type=socket.SOCK_DGRAM) for _ in range(FLOWS)]
     for each in sockets:
+        each.setsockopt(socket.SOL_UDP, UDP_SEGMENT, size)
         each.connect((address, PORT))
-    payload, sent, began = bytes(size), 0, time.perf_counter()
+    payload, sent, began = bytes(size * BURST), 0, time.perf_counter()
     while (elapsed := time.perf_counter() - began) < seconds:
         if sent > elapsed * rate:
             time.sleep(0.0002)
             continue
-        first = sent % FLOWS
-        for each in sockets[first : first + BURST]:
-            each.send(payload)
+        sockets[sent // BURST % FLOWS].send(payload)
         sent += BURST
     print(sent, elapsed)
 
