@@ -77,6 +77,23 @@ def test_flood_is_sampled_and_counted_while_others_are_all_scored():
     assert snapshots[to_victim][-1]["service"]["totals"]["flows"] == 50_000
 
 
+def test_a_crowd_larger_than_a_quarter_of_the_table_is_counted_exactly():
+    wire, crowd, victim = Wire(), 30_000, "10.0.0.1"
+    for number in range(2 * crowd):
+        wire.probe(number / 8000, outside(number % crowd), (victim, 80))
+    wire.probe(20, outside(12_345), (victim, 81))
+    last = snapshots_in(wire)[-1]
+    counts = {scope: last[scope]["past"][["flows", "peers", "ports"]].tolist() for scope in SCOPES}
+    assert counts == {
+        "source": (3, 1, 2),
+        "destination": (2 * crowd + 1, crowd, 2),
+        "pair": (3, 0, 2),
+        "service": (1, 1, 0),
+        "sweep": (1, 1, 0),
+        "channel": (1, 0, 0),
+    }
+
+
 def test_source_of_a_lone_syn_ack_is_its_sender():
     wire = Wire()
     wire.tcp(0, (outside(1), 80), ("10.0.0.1", 5555), SYN | ACK)

@@ -61,11 +61,11 @@ def test_analyse_frees_its_tables_without_waiting_for_the_collector(tmp_path):
     capture = tmp_path / "one.pcapng"
     capture.write_bytes(pcapng([at(0, up(udp()))]))
     gc.collect()
-    before = sum(isinstance(each, Meter) for each in gc.get_objects())
+    before = sum(type(each) is Meter for each in gc.get_objects())
     gc.disable()
     try:
         analyse(capture)
-        assert sum(isinstance(each, Meter) for each in gc.get_objects()) == before
+        assert sum(type(each) is Meter for each in gc.get_objects()) == before
     finally:
         gc.enable()
 

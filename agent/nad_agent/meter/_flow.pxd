@@ -1,7 +1,7 @@
 # What the meter keeps. NumPy reads the same structs, under the same field names.
 
 from nad_agent._c cimport i64, u8, u16, u32, u64
-from nad_agent.meter._packet cimport Endpoints, Key
+from nad_agent.meter._packet cimport Address, Endpoints, Key
 
 cdef enum:
     NONE = -1  # no slot, or no round-trip time
@@ -148,6 +148,9 @@ cdef struct Scope:
     u64 last_size
     u32 last_request
     u16 last_source_port, last_port
+    Address sole_destination  # of a folded source
+    u32 sole_service
+    u8 is_folded
     u8 tier  # of eviction
 
 ctypedef Scope* ScopeRef
@@ -156,8 +159,8 @@ ctypedef Scope* ScopeArray
 cdef enum:  # which of a flow's source, destination and port a scope fixes
     SOURCE
     DESTINATION
-    PAIR
     SERVICE  # destination and port
+    PAIR  # this and the later ones can be folded into their source
     SWEEP  # source and port
     CHANNEL  # all three
     SCOPES

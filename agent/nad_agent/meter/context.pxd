@@ -13,14 +13,17 @@ cdef class HostContext:
     cdef object array
     cdef ScopeRef[6] held
     cdef int[6] held_slots
-    cdef u32[6] buckets
+    cdef u32 warm_bucket
     cdef i64 recent_period, past_period
 
     cdef void set_time(self, i64 now) noexcept
     cdef void credit(self, FlowRef flow, i64 now, bint is_final) noexcept
     cdef void describe(self, FlowRef flow, SnapshotRef snapshot) noexcept
     cdef void warm(self, FlowRef flow) noexcept
-    cdef void hold(self, FlowRef flow) noexcept
+    cdef int hold(self, KeyRef channel) noexcept
+    cdef bint hold_scope(self, KeyRef channel, int number) noexcept
+    cdef void unfold_source(self, KeyRef channel) noexcept
+    cdef void unfold(self, int source_slot) noexcept
     cdef int find(self, KeyRef key) noexcept
     cdef int add(self, KeyRef key) noexcept
-    cdef void read(self, FlowRef flow, int scope, bint is_reversed, ContextRef context) noexcept
+    cdef void read(self, KeyRef channel, int scope, ContextRef context) noexcept

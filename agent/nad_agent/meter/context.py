@@ -2,6 +2,9 @@
 
 A window is the current period and the one before it, so `recent` spans 5 to 10 s and `past`
 5 to 10 minutes. A flow is first counted when it is a second old, with its outcome so far.
+
+While a source keeps to one channel, its pair, sweep and channel would only repeat its counts, so
+they stay folded into it. Each source of a flood thus costs one scope instead of four.
 """
 
 import cython
@@ -28,7 +31,14 @@ from cython.cimports.nad_agent.meter._flow import (
     SnapshotRef,
     recent_flows,
 )
-from cython.cimports.nad_agent.meter._packet import Address, Key, KeyRef, make_key, no_address
+from cython.cimports.nad_agent.meter._packet import (
+    Address,
+    Key,
+    KeyRef,
+    make_key,
+    no_address,
+    same_address,
+)
 from cython.cimports.nad_agent.meter._wire import ICMP, ICMPV6
 from cython.cimports.nad_agent.meter.slots import Index, Queues
 
@@ -46,13 +56,12 @@ _ORDINARY = cython.declare(cython.int, 2)
 class HostContext:
     held: list[ScopeRef]  # the scopes of the flow credited last
     held_slots: list[int]
-    buckets: list[int]
 
     def __init__(self) -> None:
         self.index, self.tiers = Index(MAX_SCOPES), Queues(MAX_SCOPES)
         self.array = np.zeros(MAX_SCOPES * cython.sizeof(Scope), np.uint8)
         self.scopes = cython.cast(ScopeArray, memory_of(self.array))
-        self.evicted = 0
+        self.evicted = self.warm_bucket = 0
 
     def set_time(self, now: i64) -> cython.void:
         self.recent_period = now // RECENT_PERIOD
@@ -65,68 +74,116 @@ class HostContext:
         is_open: cython.bint = (
             flow.facts & (known.ESTABLISHED | known.ENDED) == known.ESTABLISHED and not is_final
         )
-        if self.index.size == self.index.capacity:
-            self.warm(flow)
-        self.hold(flow)
+        channel: Key = _channel_key(flow, False)
+        count: cython.int = self.hold(cython.address(channel))
         if news.flows:
             windows.count_peer(self.held[SOURCE], self.held[PAIR])
             windows.count_peer(self.held[DESTINATION], self.held[PAIR])
             windows.count_peer(self.held[SERVICE], self.held[CHANNEL])
-            windows.count_peer(self.held[SWEEP], self.held[CHANNEL])
             windows.count_port(self.held[SOURCE], self.held[SWEEP])
             windows.count_port(self.held[DESTINATION], self.held[SERVICE])
-            windows.count_port(self.held[PAIR], self.held[CHANNEL])
+            if count == SCOPES:
+                windows.count_peer(self.held[SWEEP], self.held[CHANNEL])
+                windows.count_port(self.held[PAIR], self.held[CHANNEL])
         number: cython.int
-        for number in range(SCOPES):
+        for number in range(count):
             scope: ScopeRef = self.held[number]
             windows.add_news(scope, flow, cython.address(news))
             scope.open = max(0, scope.open + is_open - flow.credit.is_open)
         flow.credit.is_open = is_open
 
     def describe(self, flow: FlowRef, snapshot: SnapshotRef) -> cython.void:
-        self.read(flow, SOURCE, False, cython.address(snapshot.source))
-        self.read(flow, DESTINATION, False, cython.address(snapshot.destination))
-        self.read(flow, PAIR, False, cython.address(snapshot.pair))
-        self.read(flow, SERVICE, False, cython.address(snapshot.service))
-        self.read(flow, SWEEP, False, cython.address(snapshot.sweep))
-        self.read(flow, CHANNEL, False, cython.address(snapshot.channel))
+        key: Key = _channel_key(flow, False)
+        channel: KeyRef = cython.address(key)
+        self.unfold_source(channel)
+        self.read(channel, SOURCE, cython.address(snapshot.source))
+        self.read(channel, DESTINATION, cython.address(snapshot.destination))
+        self.read(channel, PAIR, cython.address(snapshot.pair))
+        self.read(channel, SERVICE, cython.address(snapshot.service))
+        self.read(channel, SWEEP, cython.address(snapshot.sweep))
+        self.read(channel, CHANNEL, cython.address(snapshot.channel))
+        channel[0] = _channel_key(flow, True)
+        self.unfold_source(channel)
         reverse = cython.declare(Context)
-        self.read(flow, PAIR, True, cython.address(reverse))
+        self.read(channel, PAIR, cython.address(reverse))
         snapshot.flows_back = reverse.past.flows
-        self.read(flow, SOURCE, True, cython.address(reverse))
+        self.read(channel, SOURCE, cython.address(reverse))
         snapshot.flows_by_destination = reverse.past.flows
-        self.read(flow, DESTINATION, True, cython.address(reverse))
+        self.read(channel, DESTINATION, cython.address(reverse))
         snapshot.flows_to_source = reverse.past.flows
 
     def warm(self, flow: FlowRef) -> cython.void:
-        """Fetch ahead what `hold` needs."""
-        number: cython.int
-        for number in range(SCOPES):
-            key: Key = _scope_key(flow, number, False)
-            self.buckets[number] = self.index.bucket(cython.address(key))
-            self.index.warm_bucket(self.buckets[number])
-        for number in range(SCOPES):
-            self.index.warm_chain(self.buckets[number])
+        """Fetch a coming flow's source: its bucket now, and its scope at the next call."""
+        slot: cython.int = max(0, self.index.buckets[self.warm_bucket])
+        prefetch(cython.address(self.index.nodes[slot].key))
+        prefetch(cython.address(self.index.nodes[slot].following))
+        prefetch(cython.address(self.tiers.links[slot]))
+        _warm_scope(cython.address(self.scopes[slot]))
+        channel: Key = _channel_key(flow, False)
+        key: Key = _scope_key(cython.address(channel), SOURCE)
+        self.warm_bucket = self.index.bucket(cython.address(key))
+        prefetch(cython.address(self.index.buckets[self.warm_bucket]))
 
-    def hold(self, flow: FlowRef) -> cython.void:
+    def hold(self, channel: KeyRef) -> cython.int:
+        """Returns how many distinct scopes are held. A folded source stands in for the rest."""
+        is_new: cython.bint = self.hold_scope(channel, SOURCE)
+        source: ScopeRef = self.held[SOURCE]
+        if is_new:
+            source.is_folded = True
+            source.sole_destination, source.sole_service = channel.other, channel.rest
+        elif source.is_folded and not (
+            source.sole_service == channel.rest
+            and same_address(source.sole_destination, channel.other)
+        ):
+            self.unfold(self.held_slots[SOURCE])
+        count: cython.int = PAIR if source.is_folded else SCOPES
         number: cython.int
-        for number in range(SCOPES):
-            key: Key = _scope_key(flow, number, False)
-            slot: cython.int = self.find(cython.address(key))
-            if slot == NONE:
-                slot = self.add(cython.address(key))
-            self.held_slots[number] = slot
-            self.held[number] = cython.address(self.scopes[slot])
-            self.tiers.remove(slot)  # out of eviction's reach until all six are found
+        for number in range(SOURCE + 1, count):
+            self.hold_scope(channel, number)
+        for number in range(count, SCOPES):
+            self.held[number] = source
         tier: cython.int = _ORDINARY
-        if max(recent_flows(self.held[SERVICE]), recent_flows(self.held[SOURCE])) > CROWD_FLOWS:
+        if max(recent_flows(self.held[SERVICE]), recent_flows(source)) > CROWD_FLOWS:
             tier = _IN_CROWD
         elif recent_flows(self.held[DESTINATION]) > CROWD_FLOWS:
             tier = _NEAR_CROWD
-        for number in range(SCOPES):
+        for number in range(count):
             scope: ScopeRef = self.held[number]
             scope.tier = max(scope.tier, tier)
             self.tiers.append(scope.tier, self.held_slots[number])
+        return count
+
+    def hold_scope(self, channel: KeyRef, number: cython.int) -> cython.bint:
+        """Take one scope out of eviction's reach until all are found. True if it is new."""
+        key: Key = _scope_key(channel, number)
+        slot: cython.int = self.find(cython.address(key))
+        is_new: cython.bint = slot == NONE
+        if is_new:
+            slot = self.add(cython.address(key))
+        self.held_slots[number] = slot
+        self.held[number] = cython.address(self.scopes[slot])
+        self.tiers.remove(slot)
+        return is_new
+
+    def unfold_source(self, channel: KeyRef) -> cython.void:
+        key: Key = _scope_key(channel, SOURCE)
+        slot: cython.int = self.index.find(cython.address(key))
+        if slot != NONE and self.scopes[slot].is_folded:
+            self.tiers.remove(slot)
+            self.unfold(slot)
+            self.tiers.append(self.scopes[slot].tier, slot)
+
+    def unfold(self, source_slot: cython.int) -> cython.void:
+        source: ScopeRef = cython.address(self.scopes[source_slot])
+        source.is_folded = False
+        address: Address = self.index.nodes[source_slot].key.one
+        channel: Key = make_key(address, source.sole_destination, source.sole_service)
+        number: cython.int
+        for number in range(PAIR, SCOPES):
+            self.hold_scope(cython.address(channel), number)
+            self.held[number][0] = source[0]
+            windows.narrow(self.held[number], number)
+            self.tiers.append(source.tier, self.held_slots[number])
 
     def find(self, key: KeyRef) -> cython.int:
         slot: cython.int = self.index.find(key)
@@ -159,10 +216,8 @@ class HostContext:
         self.scopes[slot].past.period = self.past_period
         return slot
 
-    def read(
-        self, flow: FlowRef, scope: cython.int, is_reversed: cython.bint, context: ContextRef
-    ) -> cython.void:
-        key: Key = _scope_key(flow, scope, is_reversed)
+    def read(self, channel: KeyRef, scope: cython.int, context: ContextRef) -> cython.void:
+        key: Key = _scope_key(channel, scope)
         slot: cython.int = self.find(cython.address(key))
         if slot == NONE:
             memset(context, 0, cython.sizeof(Context))
@@ -185,18 +240,21 @@ def _warm_scope(scope: ScopeRef) -> cython.void:
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _scope_key(flow: FlowRef, scope: cython.int, is_reversed: cython.bint) -> Key:
+def _channel_key(flow: FlowRef, is_reversed: cython.bint) -> Key:
     swap: cython.bint = flow.began_backward != is_reversed
     source: Address = flow.ends.destination if swap else flow.ends.source
     destination: Address = flow.ends.source if swap else flow.ends.destination
-    rest: u64 = scope
-    if scope in (SERVICE, SWEEP, CHANNEL):
-        port: u64 = flow.ends.source_port if swap else flow.ends.destination_port
-        if flow.ends.protocol in (ICMP, ICMPV6):
-            port = flow.ends.icmp_type
-        rest |= port << 16 | flow.ends.protocol << 8
-    if scope in (DESTINATION, SERVICE):
-        source = no_address()
-    if scope in (SOURCE, SWEEP):
-        destination = no_address()
-    return make_key(source, destination, rest)
+    port: u64 = flow.ends.source_port if swap else flow.ends.destination_port
+    if flow.ends.protocol in (ICMP, ICMPV6):
+        port = flow.ends.icmp_type
+    return make_key(source, destination, port << 16 | flow.ends.protocol << 8)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _scope_key(channel: KeyRef, scope: cython.int) -> Key:
+    source: Address = no_address() if scope in (DESTINATION, SERVICE) else channel.one
+    destination: Address = no_address() if scope in (SOURCE, SWEEP) else channel.other
+    service: u64 = channel.rest if scope in (SERVICE, SWEEP, CHANNEL) else 0
+    return make_key(source, destination, service | scope)

@@ -15,8 +15,6 @@ cdef class Index:
 
     cdef u32 bucket(self, KeyRef key) noexcept
     cdef int find(self, KeyRef key) noexcept
-    cdef void warm_bucket(self, u32 bucket) noexcept
-    cdef void warm_chain(self, u32 bucket) noexcept
     cdef int warm_removals(self, LinkArray links, int slot) noexcept
     cdef int add(self, KeyRef key) noexcept
     cdef int recycle(self, KeyRef key) noexcept

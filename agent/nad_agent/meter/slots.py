@@ -18,7 +18,7 @@ class Index:
     secret: list[int]
 
     def __init__(self, capacity: int) -> None:
-        bits = (2 * capacity - 1).bit_length()
+        bits = (4 * capacity - 1).bit_length()
         self.capacity, self.shift = capacity, 64 - bits
         self.size = self.unused = self.turn = 0
         self.free: cython.int = NONE
@@ -55,24 +55,20 @@ class Index:
             slot = self.nodes[slot].following
         return slot
 
-    def warm_bucket(self, bucket: u32) -> cython.void:
-        """Under a flood, most of the work is waiting for memory. Warming overlaps the waits."""
-        prefetch(cython.address(self.buckets[bucket]))
-
-    def warm_chain(self, bucket: u32) -> cython.void:
-        prefetch(cython.address(self.nodes[max(0, self.buckets[bucket])]))
-
     def warm_removals(self, links: LinkArray, slot: cython.int) -> cython.int:
-        """Slots are being removed in queue order from `slot`. Returns one that is soon to go."""
+        """Fetch ahead for removals in queue order from `slot`. Returns one that is soon to go.
+
+        Under a flood, most of the work is waiting for memory. This overlaps the waits.
+        """
         place: cython.int
         for place in range(1, 7):
             if links[slot].after == NONE:
                 break
             slot = links[slot].after
             if place == 2:
-                self.warm_chain(self.nodes[slot].bucket)
+                prefetch(cython.address(self.nodes[self.buckets[self.nodes[slot].bucket]]))
             elif place == 4:
-                self.warm_bucket(self.nodes[slot].bucket)
+                prefetch(cython.address(self.buckets[self.nodes[slot].bucket]))
         prefetch(cython.address(links[slot]))
         prefetch(cython.address(self.nodes[slot].key))
         prefetch(cython.address(self.nodes[slot].bucket))

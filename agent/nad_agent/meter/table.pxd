@@ -25,6 +25,7 @@ cdef class FlowTable:
     cdef int review_newest(self, i64 now) except -1
     cdef int finish(self, i64 now) except -1
     cdef int tick(self, i64 now) except -1
+    cdef void warm_reviews(self, int slot) noexcept
     cdef i64 deadline(self, int stage) noexcept
     cdef void forget(self, int slot) noexcept
     cdef int oldest(self) noexcept

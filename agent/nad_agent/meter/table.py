@@ -6,7 +6,7 @@ looks at their heads. Once written, a conversation is remembered a while, in cas
 
 import cython
 import numpy as np
-from cython.cimports.nad_agent._c import SECOND, i64, memory_of
+from cython.cimports.nad_agent._c import SECOND, i64, memory_of, prefetch
 from cython.cimports.nad_agent.meter._flow import (
     ENDED,
     ESTABLISHED,
@@ -59,6 +59,8 @@ class FlowTable:
             ):
                 slot = self.oldest()
             self.index.warm_removals(self.half_open.links, slot)
+            if self.dispatch.wants_snapshots:
+                self.warm_reviews(slot)
             if self.has_row(slot):
                 self.evicted += not (self.flows[slot].is_copy or self.flows[slot].ends.headless)
                 self.close_row(slot, now)
@@ -149,6 +151,20 @@ class FlowTable:
             soonest = min(soonest, self.deadline(stage))
         self.next_tick = _tick_after(soonest)
         return 0
+
+    def warm_reviews(self, slot: cython.int) -> cython.void:
+        """Fetch ahead for the last reviews of the flows that are evicted after this one."""
+        place: cython.int
+        for place in range(6):
+            slot = self.half_open.links[slot].after
+            if slot == NONE:
+                return
+            if place == 2:
+                self.dispatch.sampler.context.warm(cython.address(self.flows[slot]))
+        prefetch(cython.address(self.flows[slot].ends))
+        prefetch(cython.address(self.flows[slot].credit))
+        prefetch(cython.address(self.flows[slot].row.forward))
+        prefetch(cython.address(self.flows[slot].row.backward))
 
     def deadline(self, stage: cython.int) -> i64:
         slot: cython.int = self.stages.heads[stage]

@@ -90,6 +90,14 @@ def count_port(scope: ScopeRef, member: ScopeRef) -> cython.void:
     scope.past.current.new_ports += flows_in(cython.address(member.past)) == 0
 
 
+def narrow(scope: ScopeRef, kind: cython.int) -> cython.void:
+    """Turn a copy of a folded source into its pair, sweep or channel."""
+    _narrow(cython.address(scope.recent.current), kind)
+    _narrow(cython.address(scope.recent.previous), kind)
+    _narrow(cython.address(scope.past.current), kind)
+    _narrow(cython.address(scope.past.previous), kind)
+
+
 def roll(window: WindowRef, period: i64) -> cython.void:
     if window.period == period:
         return
@@ -135,3 +143,13 @@ def _add(counts: CountsRef, more: CountsRef) -> cython.void:
     counts.system_port += more.system_port
     counts.turns += more.turns
     counts.seconds += more.seconds
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _narrow(counts: CountsRef, kind: cython.int) -> cython.void:
+    if kind != known.SWEEP:
+        counts.peers = counts.new_peers = 0
+    if kind != known.PAIR:
+        counts.ports = counts.new_ports = 0
