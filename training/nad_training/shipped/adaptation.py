@@ -22,7 +22,7 @@ from nad_training.transfer.export import to_onnx
 from nad_training.transfer.training import Source, train
 
 LEAST_ROWS = 25
-LAB_COUNT, CHECK_COUNT = 8, 4  # generated captures of each scenario, to train and to check on
+LAB_COUNT, CHECK_COUNT = 20, 10  # generated captures of each scenario, to train and to check on
 SITE_WEIGHT = 0.3  # beside the lab's 1
 MOST_LOSS = 0.1  # of any kind's flagged snapshots
 
