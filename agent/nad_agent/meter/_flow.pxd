@@ -6,6 +6,7 @@ from nad_agent.meter._packet cimport Address, Endpoints, Key
 cdef enum:
     NONE = -1  # no slot, or no round-trip time
     ROW_SECONDS = 120
+    FRAGMENT_SECONDS = 30  # that a datagram's other fragments may take, as Linux's ipfrag_time
 
 cdef struct Node:
     Key key

@@ -3,7 +3,13 @@
 import cython
 import numpy as np
 from cython.cimports.nad_agent._c import SECOND, i64, memory_of
-from cython.cimports.nad_agent.meter._flow import NONE, Datagram, DatagramArray, DatagramRef
+from cython.cimports.nad_agent.meter._flow import (
+    FRAGMENT_SECONDS,
+    NONE,
+    Datagram,
+    DatagramArray,
+    DatagramRef,
+)
 from cython.cimports.nad_agent.meter._packet import (
     METERED,
     ORPHAN_FRAGMENT,
@@ -16,7 +22,6 @@ from cython.cimports.nad_agent.meter._packet import (
 from cython.cimports.nad_agent.meter.slots import Index
 
 MAX_DATAGRAMS = 8192
-LIFETIME = cython.declare(i64, 30 * SECOND)  # as Linux's ipfrag_time
 
 
 class Fragments:
@@ -31,7 +36,7 @@ class Fragments:
         if is_new:
             slot = self.index.recycle(key)
         datagram: DatagramRef = cython.address(self.datagrams[slot])
-        if is_new or time - datagram.time > LIFETIME:
+        if is_new or time - datagram.time > FRAGMENT_SECONDS * SECOND:
             datagram.has_head = datagram.is_tunnel = datagram.waiting = 0
         datagram.time = time
         return datagram

@@ -10,6 +10,7 @@ from cython.cimports.nad_agent._c import SECOND, i64, memory_of, prefetch
 from cython.cimports.nad_agent.meter._flow import (
     ENDED,
     ESTABLISHED,
+    FRAGMENT_SECONDS,
     NONE,
     ROW_SECONDS,
     Flow,
@@ -23,7 +24,6 @@ from cython.cimports.nad_agent.meter.slots import Index, Queues
 
 REVIEW_SECONDS = (1, 4, 8, 16, 32, 64)
 OPEN_TCP_SECONDS = 1800  # keep-alives of phones and IoT devices can be this far apart
-ORPHAN_TIME = cython.declare(i64, 30 * SECOND)  # no first fragment can come later
 TICK = cython.declare(i64, SECOND // 4)
 NEVER = cython.declare(i64, 1 << 62)
 
@@ -131,7 +131,7 @@ class FlowTable:
             while self.deadline(stage) < now:
                 slot = self.stages.heads[stage]
                 flow = cython.address(self.flows[slot])
-                if flow.ends.headless and now - flow.row.last > ORPHAN_TIME:
+                if flow.ends.headless and now - flow.row.last > FRAGMENT_SECONDS * SECOND:
                     self.close_row(slot, now)
                     self.forget(slot)
                 else:
