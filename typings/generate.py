@@ -15,7 +15,7 @@ HEADER = "from typing import Any, TypeAlias\n"
 def python_type(c_type: str) -> str:
     """Pointers read as their target; views and arrays as lists."""
     base = c_type.replace("const ", "").split("[", maxsplit=1)[0].strip(" *")
-    if base in {"void", "object"} or (base == "char" and "*" in c_type):
+    if base in {"void", "object", "dict"} or (base == "char" and "*" in c_type):
         return "Any"
     if re.fullmatch(r"(unsigned )?(char|short|int|long|long long)|u?int\d+_t|size_t", base):
         base = "int"

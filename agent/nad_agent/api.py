@@ -9,11 +9,11 @@ import numpy as np
 
 from nad_agent.capture.files import CaptureSet
 from nad_agent.incidents.alert import Alert
-from nad_agent.kinds import Detector
 from nad_agent.meter.columns import flow_columns
 from nad_agent.meter.outbox import FLOW
 from nad_agent.meter.records import Records
-from nad_agent.sensor import Sensor, SensorSettings
+from nad_agent.sensor import Sensor
+from nad_agent.settings import SensorSettings
 from nad_agent.summary import Summary
 
 
@@ -27,7 +27,7 @@ class Analysis(NamedTuple):
 
 def analyse(
     *captures: str | os.PathLike[str],
-    detectors: Iterable[str] = tuple(Detector),
+    detectors: Iterable[str] | None = None,
     models: str | os.PathLike[str] | None = None,
 ) -> Analysis:
     """Read captures as one stream, as `nad-agent --pcap` does. All flows are kept in memory.
@@ -39,7 +39,9 @@ def analyse(
     chunks = [_as_records(np.zeros(0, FLOW))]
     latest: dict[str, Alert] = {}
     sensor = Sensor(
-        SensorSettings(tuple(map(Detector, detectors)), Path(models) if models else None),
+        SensorSettings(
+            None if detectors is None else tuple(detectors), Path(models) if models else None
+        ),
         on_alert=lambda alert: latest.update({alert.incident_id: alert}),
         on_flows=lambda flows: chunks.append(_as_records(flows)),
     )
@@ -49,7 +51,7 @@ def analyse(
     if files.faults:
         raise files.faults[0]
     sensor.finish()
-    return Analysis(np.concatenate(chunks), list(latest.values()), sensor.summary())
+    return Analysis(np.concatenate(chunks), list(latest.values()), sensor.summary(with_leads=True))
 
 
 def _as_records(flows: Records) -> Records:

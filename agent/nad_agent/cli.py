@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from nad_agent import __version__
 from nad_agent.errors import NadError, UsageError
-from nad_agent.limits import MAX_FLOWS
+from nad_agent.meter import MAX_FLOWS
 from nad_agent.outputs.terminal import log_to_stderr
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def _run(args: argparse.Namespace) -> int:
         send_test_alert(config)
     elif args.pcap:
         from nad_agent.replay import replay
-        from nad_agent.service.state import claim
+        from nad_agent.state.folder import claim
 
         with claim(config.state_dir):
             return replay(args.pcap, config)

@@ -7,18 +7,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from nad_agent import SECOND
 from nad_agent.capture.files import CaptureSet, is_stream
 from nad_agent.config import Config
 from nad_agent.errors import NadError
 from nad_agent.incidents.alert import Alert
-from nad_agent.meter.records import SECOND, Records
+from nad_agent.meter.records import Records
 from nad_agent.outputs.alerts import AlertOutputs
 from nad_agent.outputs.progress import Progress
 from nad_agent.outputs.results import FlowFile, begin_report, require_writable
 from nad_agent.outputs.summary_json import write_summary
 from nad_agent.outputs.verdict import closing_line, why_nothing_was_metered
-from nad_agent.sensor import Sensor, SensorSettings
-from nad_agent.service.baselines import BaselineKeeper
+from nad_agent.sensor import Sensor
+from nad_agent.state.keeper import StateKeeper
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +59,7 @@ class _Replay:
             from nad_agent.capture.bpf import FrameFilter
 
             self._filter = FrameFilter(config.filter)
-        settings = SensorSettings(
-            config.detectors, config.models, config.policy(), config.max_flows
-        )
+        settings = config.sensor_settings()
         wants_flows = config.flows or config.report
         self._sensor = Sensor(settings, self._send, self._write_flows if wants_flows else None)
         self._captures = CaptureSet(paths, self._on_idle)
@@ -69,14 +68,14 @@ class _Replay:
         self._progress = Progress(paths)
 
     def run(self) -> int:
-        baselines = BaselineKeeper(self._config.state_dir, self._sensor)
+        keeper = StateKeeper(self._config.state_dir, self._sensor)
         with self._interruptible():
             with suppress(_StopError), self._noting_faults():
                 self._read()
             stopped_by = "a signal" if self._signal else "an error" if self._faults else None
             self._progress.close()
             self._sensor.finish()
-        baselines.save()
+        keeper.save()
         self._close_outputs(stopped_by)
 
         faults = [*self._captures.faults, *self._faults]
@@ -121,7 +120,7 @@ class _Replay:
         self._stop_if_asked()
         # A stored capture that is piped in slowly must give the same events as its file.
         if seconds >= IDLE_SECONDS and time.time() - self._latest_packet / SECOND < LIVE_SECONDS:
-            self._sensor.hurry()
+            self._sensor.review_newest()
 
     def _stop_if_asked(self) -> None:
         if self._signal or self._faults:

@@ -4,69 +4,77 @@ It reads no clock, and no file but the models. The same packets give the same ev
 """
 
 import weakref
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from heapq import merge
 from ipaddress import ip_address
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import repeat
+from pkgutil import resolve_name
+from typing import Protocol
 
 from nad_agent.capture.frames import Frames
-from nad_agent.incidents.policy import Policy
-from nad_agent.kinds import Detector
-from nad_agent.limits import MAX_FLOWS
+from nad_agent.detectors import detector_names, listings_for
+from nad_agent.detectors.protocol import Detector
+from nad_agent.incidents.alert import Alert
+from nad_agent.incidents.lead import Lead
+from nad_agent.incidents.site import Site
+from nad_agent.incidents.tracker import Tracker
 from nad_agent.meter.meter import Meter
 from nad_agent.meter.records import Records, as_number
-from nad_agent.resources import MODELS
+from nad_agent.meter.streams import Batch, Stream
+from nad_agent.notices import Notice
+from nad_agent.policy import Policy
+from nad_agent.settings import OwnTraffic, SensorSettings
 from nad_agent.summary import Summary
 
-if TYPE_CHECKING:
-    from nad_agent.detect.latency import LatencyState
-    from nad_agent.detection import Detection
-    from nad_agent.incidents.alert import Alert
-
-OwnTraffic = tuple[tuple[str, str, int], ...]  # source, destination and its port
+MAX_LEADS = 50
 
 
-class SensorSettings(NamedTuple):
-    detectors: Collection[Detector] = tuple(Detector)
-    models: Path | None = None  # the shipped ones
-    policy: Policy = Policy()
-    max_flows: int = MAX_FLOWS  # only read at the start
-    own_traffic: OwnTraffic = ()  # metered, but hidden from the detectors
+class Tap(Protocol):
+    """Reads streams beside the detectors, and after them."""
+
+    @property
+    def streams(self) -> Collection[Stream]: ...
+
+    def observe(self, batch: Batch) -> None: ...
 
 
 class Sensor:
     def __init__(
         self,
         settings: SensorSettings,
-        on_alert: Callable[["Alert"], None],
+        on_alert: Callable[[Alert], None],
         on_flows: Callable[[Records], None] | None = None,
+        on_notice: Callable[[Notice], None] = lambda _: None,
+        taps: Sequence[Tap] = (),
     ) -> None:
-        self._on_alert = on_alert
+        self.site = Site(settings.policy, on_notice)
+        self.tracker = Tracker(self.site, on_alert)
+        self.detectors: list[Detector] = []  # those that are on
+        self._made: dict[str, Detector] = {}  # one that a reload turns off keeps what it learned
+        self._taps = taps
         # With no cycle, the tables are freed as soon as the sensor is dropped.
         observe = partial(Sensor._observe, weakref.proxy(self))
         self._meter = Meter(settings.max_flows, on_flows, observe)
-        self._detection: Detection | None = None
         self.reconfigure(settings)
 
     def reconfigure(self, settings: SensorSettings) -> None:
         """Load the models anew, keeping flows and incidents. On `UsageError` nothing changes."""
-        panel = None
-        if scorers := [d for d in (Detector.EBF, Detector.AE2) if d in settings.detectors]:
-            from nad_agent.detect.models import load_panel
-
-            panel = load_panel(settings.models or MODELS, scorers)
+        names = detector_names() if settings.detectors is None else settings.detectors
+        locations = [listing.location for listing in listings_for(names)]
         self.flush()
-        if settings.detectors or self._detection:
-            self._detecting().panel = panel
-        self._meter.dispatch.watch(
-            snapshots=bool(scorers), handshakes=Detector.WIGNER in settings.detectors
-        )
+        for location in locations:
+            if location not in self._made:
+                self._made[location] = resolve_name(location)(self.site)
+            self._made[location].configure(settings)
+        self.detectors = [self._made[location] for location in locations]
+        wanted = [stream for detector in self.detectors for stream in detector.streams]
+        wanted += [stream for tap in self._taps for stream in tap.streams]
+        self._meter.watch([stream for stream in wanted if settings.names or not stream.has_names])
         self.configure_site(settings.policy, settings.own_traffic)
 
     def configure_site(self, policy: Policy, own_traffic: OwnTraffic) -> None:
-        if self._detection:
-            self._detection.site.policy = policy
+        self.site.policy = policy
         self._meter.dispatch.sampler.set_exempt(
             {
                 (as_number(ip_address(source)), as_number(ip_address(destination)), port)
@@ -74,10 +82,14 @@ class Sensor:
             }
         )
 
+    @property
+    def stateful(self) -> list[Detector]:
+        """Those that have something to carry over a restart."""
+        return [detector for detector in self._made.values() if detector.state_format]
+
     def feed(self, frames: Frames, *, flush: bool = True) -> None:
         """Without `flush`, results wait until there are enough to handle cheaply."""
-        if self._detection:
-            self._detection.site.interfaces = frames.interfaces
+        self.site.interfaces = frames.interfaces
         self._meter.feed(frames)
         if flush:
             self.flush()
@@ -87,9 +99,9 @@ class Sensor:
         self._meter.tick(time)
         self.flush()
 
-    def hurry(self) -> None:
+    def review_newest(self) -> None:
         """Score the newest flows now, for want of a later packet to move the clock."""
-        self._meter.hurry()
+        self._meter.review_newest()
         self.flush()
 
     def flush(self) -> None:
@@ -98,45 +110,44 @@ class Sensor:
     def finish(self) -> None:
         """Write the open flows and end the incidents."""
         self._meter.finish()
-        if self._detection:
-            self._detection.tracker.finish(self._meter.now)
+        self.tracker.finish(self._meter.now)
 
-    def export_baselines(self) -> "LatencyState":
-        return self._detecting().latency.export()
+    def leads(self) -> list[Lead]:
+        """The strongest first."""
+        found = [lead for detector in self.detectors for lead in detector.leads()]
+        found.sort(key=lambda lead: -lead.score)
+        return [lead for lead in found if not self.site.allows_lead(lead)][:MAX_LEADS]
 
-    def restore_baselines(self, state: "LatencyState") -> None:
-        self._detecting().latency.restore(state)
+    def learning(self) -> list[str]:
+        return [words for detector in self.detectors if (words := detector.learning())]
 
-    def summary(self) -> Summary:
-        meter, sampler = self._meter, self._meter.dispatch.sampler
+    def summary(self, *, with_leads: bool = False) -> Summary:
+        meter, sampler, tracker = self._meter, self._meter.dispatch.sampler, self.tracker
         summary = Summary(
             packets=meter.packets,
             flows=meter.dispatch.written,
             open_flows=meter.table.open_rows,
+            incidents=tracker.started,
+            open_incidents=len(tracker.open),
             skipped=meter.skipped,
             evicted_flows=meter.table.evicted,
             evicted_hosts=sampler.context.evicted,
+            evicted_incidents=tracker.evicted,
             snapshots=sampler.taken,
             unscored_snapshots=sampler.left_out,
+            silenced_findings=tracker.silenced.total(),
             clock_steps=meter.clock_steps,
+            leads=self.leads() if with_leads else [],
         )
-        if self._detection:
-            tracker = self._detection.tracker
-            summary.incidents, summary.open_incidents = tracker.started, len(tracker.open)
-            summary.evicted_incidents = tracker.evicted
-            summary.evicted_series = self._detection.latency.evicted
-            summary.silenced_findings = tracker.silenced
+        for detector in self._made.values():
+            detector.add_counts(summary)
         return summary
 
-    def _detecting(self) -> "Detection":
-        """Made on first use, so that a run which only meters imports none of it."""
-        if self._detection is None:
-            from nad_agent.detection import Detection
-
-            self._detection = Detection(self._on_alert)
-        return self._detection
-
-    def _observe(self, snapshots: Records, handshakes: Records, now: int) -> None:
-        if self._detection:
-            self._detection.site.epoch = self._meter.epoch
-            self._detection.observe(snapshots, handshakes, now)
+    def _observe(self, batch: Batch) -> None:
+        self.site.epoch = batch.epoch
+        each = (zip(detector.observe(batch), repeat(detector)) for detector in self.detectors)
+        for finding, detector in merge(*each, key=lambda pair: pair[0].time):
+            self.tracker.add(finding, detector.group)
+        self.tracker.advance(batch.now)
+        for tap in self._taps:
+            tap.observe(batch)

@@ -1,6 +1,10 @@
 """The counts of a run so far."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from nad_agent.incidents.lead import Lead
 
 
 @dataclass(slots=True)
@@ -17,8 +21,10 @@ class Summary:
     evicted_hosts: int = 0
     evicted_series: int = 0
     evicted_incidents: int = 0
+    shed: dict[str, int] = field(default_factory=dict)  # what other bounds dropped, by its name
     snapshots: int = 0
     unscored_snapshots: int = 0  # left out by sampling
     silenced_findings: int = 0  # by the allow-list
     clock_steps: int = 0
     kernel_drops: int = 0
+    leads: "list[Lead]" = field(default_factory=list)  # strongest first

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from nad_agent.cli import main
-from nad_agent.kinds import Detector
+from nad_agent.detectors.attacks import AE2
 from support.command import run_agent
 
 
@@ -24,7 +24,7 @@ def test_flags_override_the_file(replays, tmp_path):
     assert main(["-c", "c.yaml", "-r", "a", "b", "-r", "c", "--detectors", "wigner,ae2"]) == 0
     [(paths, config)] = replays
     assert paths == ["a", "b", "c"]
-    assert config.detectors == (Detector.AE2, Detector.WIGNER)
+    assert config.detectors == (AE2, "wigner")
     assert (config.format, config.filter) == ("json", "tcp")
 
 

@@ -7,13 +7,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from nad_agent import kinds
 from nad_agent.config import Config
 from nad_agent.config.syslog import Destination
 from nad_agent.config.yaml_file import read_config
+from nad_agent.detectors.attacks import EBF
 from nad_agent.errors import UsageError
-from nad_agent.incidents.policy import AllowRule
-from nad_agent.kinds import Detector, Kind
-from nad_agent.resources import SYSTEMD
+from nad_agent.policy import AllowRule
+from nad_agent.service.installer import SYSTEMD
 
 CLEAN = """\
 interfaces: [eth0, "010"]
@@ -55,9 +56,9 @@ def read(tmp_path):
 def test_values(read):
     config = read(CLEAN)
     assert config.interfaces == ("eth0", "010")
-    assert config.detectors == (Detector.EBF, Detector.WIGNER)
+    assert config.detectors == (EBF, "wigner")
     assert config.promiscuous is False
-    rule = AllowRule(macs=("10:20:30:40:50:59",), ports={22, 23}, kinds=(Kind.SCAN,))
+    rule = AllowRule(macs=("10:20:30:40:50:59",), ports={22, 23}, kinds=(kinds.SCAN,))
     assert config.policy().allow == (rule,)
 
 

@@ -2,10 +2,12 @@ from ipaddress import ip_network
 
 import pytest
 
+from nad_agent import kinds
+from nad_agent.detectors import detector_names
+from nad_agent.detectors.attacks import AE2, EBF
 from nad_agent.incidents import tracker
 from nad_agent.incidents.alert import Direction, Phase, Severity
-from nad_agent.incidents.policy import AllowRule, Policy
-from nad_agent.kinds import Detector, Kind
+from nad_agent.policy import AllowRule, Policy
 from support.captures import START, Metering, batch
 from support.incidents import incidents_of
 from support.wire import ACK, SYN, Wire
@@ -34,7 +36,7 @@ def test_alert_says_who_whom_since_when_and_how_much():
         "1,000 packets in 1,000 flows",
     )
     assert (end.src_mac, end.dest_mac) == ("02:00:c0:a8:01:07", "02:00:c0:a8:01:01")
-    assert (end.interface, end.detectors) == ("lan0", (Detector.EBF, Detector.AE2))
+    assert (end.interface, end.detectors) == ("lan0", (EBF, AE2))
 
 
 def test_incident_ends_after_five_quiet_minutes_and_the_next_has_another_id():
@@ -47,7 +49,7 @@ def test_incident_ends_after_five_quiet_minutes_and_the_next_has_another_id():
 def test_idle_link_still_starts_and_ends_an_incident():
     wire = Wire()
     wire.scan(0, SCANNER, TARGET, rate=10_000)
-    run = Metering(tuple(Detector)).feed(wire.frames())
+    run = Metering(detector_names()).feed(wire.frames())
     assert run.alerts == []
     run.sensor.tick((START + 2) * 10**6)
     assert [alert.phase for alert in run.alerts] == [Phase.START]
@@ -108,15 +110,15 @@ def test_background_scans_make_one_incident_a_day():
     ("rule", "is_silenced"),
     [
         (AllowRule(sources=(ip_network(SCANNER),)), True),
-        (AllowRule(macs=("02:00:c0:a8:01:07",), kinds=(Kind.SCAN,)), True),
+        (AllowRule(macs=("02:00:c0:a8:01:07",), kinds=(kinds.SCAN,)), True),
         (AllowRule(destinations=(ip_network("192.168.1.0/30"),)), True),
-        (AllowRule(sources=(ip_network(SCANNER),), kinds=(Kind.FLOOD,)), False),
+        (AllowRule(sources=(ip_network(SCANNER),), kinds=(kinds.FLOOD,)), False),
         (AllowRule(sources=(ip_network("fd00::/8"),)), False),
         (AllowRule(ports=(22,)), False),
     ],
 )
 def test_allow_list_silences_only_what_it_names(rule, is_silenced):
-    run = Metering(tuple(Detector), policy=Policy(allow=(rule,))).feed(scans(0)).finish()
+    run = Metering(detector_names(), policy=Policy(allow=(rule,))).feed(scans(0)).finish()
     assert run.summary.incidents == (not is_silenced)
     assert run.summary.silenced_findings > 0 or not is_silenced
 
@@ -126,7 +128,7 @@ def test_own_traffic_is_metered_but_never_alerts():
     for number in range(5000):
         wire.udp(number / 5000, (SCANNER, wire.fresh_port()), (TARGET, 514), 600)
     assert incidents_of([batch(wire.frames())])
-    run = Metering(tuple(Detector), own_traffic=((SCANNER, TARGET, 514),))
+    run = Metering(detector_names(), own_traffic=((SCANNER, TARGET, 514),))
     run.feed(wire.frames()).finish()
     assert (run.summary.flows, run.alerts) == (5000, [])
 
@@ -136,6 +138,6 @@ def test_too_many_incidents_end_the_quietest_early(monkeypatch):
     wire = Wire()
     for number in range(20):
         wire.scan(5 * number, f"192.168.3.{number}", f"192.168.4.{number}", range(1, 200))
-    run = Metering(tuple(Detector)).feed(wire.frames()).finish()
+    run = Metering(detector_names()).feed(wire.frames()).finish()
     assert (run.summary.incidents, run.summary.evicted_incidents) == (20, 15)
     assert sum(alert.phase is Phase.END for alert in run.alerts) == 20

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nad_agent.kinds import Detector
+from nad_agent.detectors import detector_names
 from support.captures import START, Metering, at, directions, meter, port_scan, udp, up
 
 YEAR = 365 * 86400
@@ -68,7 +68,7 @@ def test_thousands_of_leaps():
 
 @pytest.mark.parametrize("step", [-START, -3600, 50 * YEAR])
 def test_an_attack_after_a_step_alerts_in_the_captures_own_time(step):
-    plain = meter(port_scan(), detectors=tuple(Detector)).alerts
-    stepped = meter([at(0, DATAGRAM), *port_scan(step)], detectors=tuple(Detector)).alerts
+    plain = meter(port_scan(), detectors=detector_names()).alerts
+    stepped = meter([at(0, DATAGRAM), *port_scan(step)], detectors=detector_names()).alerts
     assert [alert.kind for alert in stepped] == [alert.kind for alert in plain] != []
     assert stepped[0].time == pytest.approx(plain[0].time + step * 10**6, abs=10**6)

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nad_agent.detect.features import feature_matrix
-from nad_agent.detect.finding import parties
+from nad_agent.detectors.attacks.features import feature_matrix
+from nad_agent.detectors.attacks.verdicts import parties
 from nad_agent.meter.records import unpacked
 from nad_training.corpus.recording import take_snapshots
 from support.captures import batch

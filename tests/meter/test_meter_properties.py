@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nad_agent.kinds import Detector
+from nad_agent.detectors import detector_names
+from nad_agent.meter.handshakes import HANDSHAKES
 from nad_agent.meter.meter import Meter
+from nad_agent.meter.streams import SNAPSHOTS
 from support.captures import (
     Metering,
     at,
@@ -85,12 +87,13 @@ def test_statistics_equal_the_plain_formulas(steps):
 def observations(parts):
     seen = {"snapshots": [], "handshakes": []}
 
-    def keep(snapshots, handshakes, _):
+    def keep(streams):
+        snapshots, handshakes = streams.of(SNAPSHOTS), streams.of(HANDSHAKES)
         seen["snapshots"] += snapshots[["time", "flows_back", "source", "channel"]].tolist()
-        seen["handshakes"] += handshakes["credit"].tolist()
+        seen["handshakes"] += handshakes["counted"].tolist()
 
     bare = Meter(16, None, keep)
-    bare.dispatch.watch(snapshots=True, handshakes=True)
+    bare.watch([SNAPSHOTS, HANDSHAKES])
     for part in parts:
         bare.feed(batch(part))
         bare.flush()
@@ -111,15 +114,15 @@ def test_batch_size_changes_nothing(frames, size):
 @pytest.mark.parametrize("size", [1, 37, 1000])
 def test_batch_size_changes_no_alert(size):
     frames = port_scan() + syn_flood(4000, seconds=5, gap=0.001) + port_scan(900)
-    metering = Metering(tuple(Detector))
+    metering = Metering(detector_names())
     for start in range(0, len(frames), size):
         metering.feed(frames[start : start + size])
-    assert metering.finish().alerts == meter(frames, detectors=tuple(Detector)).alerts != []
+    assert metering.finish().alerts == meter(frames, detectors=detector_names()).alerts != []
 
 
 def test_detectors_change_no_row(shared):
     frames = read_frames(shared / "data/cicflowmeter/wechat-long-mixed.pcap.gz")
-    assert meter(frames, detectors=tuple(Detector)).rows == meter(frames).rows
+    assert meter(frames, detectors=detector_names()).rows == meter(frames).rows
 
 
 @settings(max_examples=10)

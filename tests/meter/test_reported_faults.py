@@ -4,6 +4,7 @@ import pytest
 from scapy.layers.inet import ICMP, IP
 
 from nad_agent.meter.meter import Meter
+from nad_agent.meter.streams import SNAPSHOTS
 from support.captures import (
     CLIENT,
     ETHERNET,
@@ -128,11 +129,11 @@ def test_an_offloaded_packet_has_its_real_payload():  # tcpflow 142
 def test_one_packet_flows_reach_the_detectors():  # CICFlowMeter 73
     packets = []
 
-    def observe(snapshots, *_):
-        packets.extend(snapshots["flow"]["row"]["forward"]["length"]["count"])
+    def observe(streams):
+        packets.extend(streams.of(SNAPSHOTS)["flow"]["row"]["forward"]["length"]["count"])
 
     bare = Meter(1000, None, observe)
-    bare.dispatch.watch(snapshots=True, handshakes=False)
+    bare.watch([SNAPSHOTS])
     bare.feed(batch(syn_flood(10)))
     bare.finish()
     assert packets == [1] * 10

@@ -9,10 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nad_agent import __version__
+from nad_agent import __version__, kinds
 from nad_agent.config.syslog import Destination
 from nad_agent.incidents.alert import Direction
-from nad_agent.kinds import Kind
 from nad_agent.outputs import cef, eve, text
 from nad_agent.outputs.advice import next_step
 from nad_agent.outputs.syslog import message
@@ -72,11 +71,11 @@ def test_syslog_baseline(form, fixed_host):
     assert_baseline(f"{form}.txt", (message.encode(item, destination).decode() for item in ITEMS))
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", kinds.KINDS)
 @pytest.mark.parametrize("direction", [Direction.INBOUND, Direction.OUTBOUND])
 def test_every_kind_has_its_own_signature_and_advice(kind, direction):
     alert = replace(SCAN, kind=kind, direction=direction)
-    assert [signature.id for signature in eve.SIGNATURES.values()].count(
+    assert [each.signature_id for each in kinds.KINDS].count(
         json.loads(eve.encode(alert))["alert"]["signature_id"]
     ) == 1
     assert re.fullmatch(r"[A-Z][^{}]+\.", next_step(alert))

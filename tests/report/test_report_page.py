@@ -14,8 +14,8 @@ import pytest
 from nad_agent.capture.files import CaptureSet
 from nad_agent.cli import main
 from nad_agent.config import Config
-from nad_agent.detect.latency import SeriesView
 from nad_agent.incidents.alert import Phase
+from nad_agent.incidents.pictures import SeriesChange
 from nad_agent.outputs.report.page import MAX_DRAWN, Report
 from nad_agent.sensor import Sensor
 from nad_agent.summary import Summary
@@ -204,14 +204,14 @@ def test_an_interrupted_run_gets_a_page_that_says_so(show, tab, monkeypatch):
 
 def test_the_fullest_page_is_under_5_mb(tab, page):
     noise = tuple(np.random.default_rng(0).random(256))
-    view = SeriesView(MARKUP, r"$\broken{ <b>", noise, 128, noise[:16], noise[16:32])
+    view = SeriesChange(MARKUP, r"$\broken{ <b>", noise, 128, noise[:16], noise[16:32])
     paths = [f"{'&' * 240}{number}.pcap" for number in range(100)]
     missing = CaptureSet(paths)
     assert list(missing.batches()) == []
     report = Report(page, paths, Config())
     report.timeline.add(captures.batch(port_scan(start=GUESSING_ENDS.time // 10**6 - 1)).index)
     for number in range(5000):
-        alert = replace(numbered(number), phase=Phase.END, series=view, interface='"' * 65_535)
+        alert = replace(numbered(number), phase=Phase.END, picture=view, interface='"' * 65_535)
         report.incidents.add(replace(alert, src_ip="2001:db8" + ":abcd" * 6))
     report.write(missing, Summary(packets=799, flows=799), None)
     assert page.stat().st_size < 5_000_000

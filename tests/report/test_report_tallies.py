@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nad_agent import SECOND
 from nad_agent.capture.frames import FRAME
 from nad_agent.incidents.alert import Phase, Severity
 from nad_agent.meter.outbox import FLOW
@@ -19,8 +20,6 @@ from nad_agent.outputs.report.talkers import Talkers
 from nad_agent.outputs.report.tally import Heaviest
 from nad_agent.outputs.report.timeline import MAX_STEPS, Timeline
 from support.alerts import SCAN, TIME, numbered
-
-SECOND = 10**6
 
 
 def timeline_of(times, batches=1):

@@ -7,7 +7,6 @@ import pytest
 import yaml
 
 from nad_agent.incidents.alert import Phase
-from nad_agent.kinds import Detector
 from support.captures import batch
 from support.incidents import incidents_of
 from support.wire import Wire
@@ -44,7 +43,7 @@ def vars_of(alert):
 )
 def test_wigner_alone(name, count):
     frames = frames_of(Path(__file__).parent / name)
-    assert len(incidents_of([batch(frames)], detectors=[Detector.WIGNER])) == count
+    assert len(incidents_of([batch(frames)], detectors=["wigner"])) == count
 
 
 @pytest.mark.parametrize("name", ["scan-then-guessing", "erratic-server", "forged-syn-flood"])

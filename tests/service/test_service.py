@@ -16,9 +16,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from nad_agent.capture import live
 from nad_agent.config import Config
 from nad_agent.config.syslog import Destination
-from nad_agent.detect.latency import LatencyState
+from nad_agent.detectors.latency.detector import LatencyDetector
 from nad_agent.service.loop import Service
-from nad_agent.service.state import BASELINES, load_baselines
+from nad_agent.state.saved import load_state, state_path
 from support.collectors import Rsyslog, require, wait_for, whole_lines
 from support.command import run_agent
 from support.live_agent import WITHOUT_CAPABILITIES, LiveAgent
@@ -177,7 +177,7 @@ def test_baselines_and_unsent_alerts_survive_kill_9(site, tmp_path):
         rsyslog = site.gateway.cleanup.enter_context(Rsyslog(tmp_path, "tcp"))
     state = tmp_path / "state"
     state.mkdir()
-    (state / BASELINES).write_text("damaged")
+    (state_path(state, LatencyDetector.state_format)).write_text("damaged")
     backup = {"ports": 8080}
     agent = LiveAgent(site.gateway, tmp_path, interfaces="lan0", syslog=rsyslog.url, allow=backup)
     agent.start(STATE_DIRECTORY=str(state))
@@ -185,18 +185,20 @@ def test_baselines_and_unsent_alerts_survive_kill_9(site, tmp_path):
     lan.fetch(site.gateway, "10.1.0.1", times=700)
     site.gateway.scan(LAN_HOST)
     [first] = wait_for(agent.alerts)
-    learned = wait_for(lambda: load_baselines(state, LatencyState))
+    learned = wait_for(lambda: load_state(state, LatencyDetector.state_format))
     agent.process.kill()
     agent.process.wait()
 
     agent.start(STATE_DIRECTORY=str(state))
-    (state / BASELINES).unlink()
+    (state_path(state, LatencyDetector.state_format)).unlink()
     with site.gateway.entered():
         rsyslog.start()
     site.gateway.scan(LAN_HOST)
     wait_for(lambda: len(story(rsyslog.events())) == 2)
     agent.stop()
-    assert load_baselines(state, LatencyState).baselines.keys() == learned.baselines.keys()
+    assert (
+        load_state(state, LatencyDetector.state_format).baselines.keys() == learned.baselines.keys()
+    )
     assert [event for event in rsyslog.events() if "alert" in event][:2] == [
         first,
         agent.alerts()[0],

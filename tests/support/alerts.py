@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 
+from nad_agent import kinds
+from nad_agent.detectors.attacks import AE2, EBF
 from nad_agent.incidents.alert import Alert, Direction, Phase, Severity, Traffic
-from nad_agent.kinds import Detector, Kind
-from nad_agent.outputs.notice import Notice, Status
+from nad_agent.notices import Notice, Status
 
 TIME = 1_767_323_045_000_000  # 2026-01-02 03:04:05 UTC
 
 SCAN = Alert(
     incident_id="5f3a9c01d2e4",
     phase=Phase.START,
-    kind=Kind.SCAN,
+    kind=kinds.SCAN,
     title="port scan",
     severity=Severity.HIGH,
     direction=Direction.INTERNAL,
@@ -23,7 +24,7 @@ SCAN = Alert(
     proto="TCP",
     dest_port=None,
     community_id="1:LQU9qZlK+B5F3KDmev6m5PMibrg=",
-    detectors=(Detector.EBF, Detector.AE2),
+    detectors=(EBF, AE2),
     score=0.98,
     evidence=("412 ports on 1 host in 1.2 s", "99% refused"),
     filter="host 192.168.1.7 and host 192.168.1.1",
@@ -36,14 +37,14 @@ GUESSING_ENDS = replace(
     SCAN,
     incident_id="b7e1004c9a52",
     phase=Phase.END,
-    kind=Kind.BRUTE_FORCE,
+    kind=kinds.BRUTE_FORCE,
     title="password guessing",
     severity=Severity.MEDIUM,
     direction=Direction.INBOUND,
     src_ip="2001:db8:bad::1",
     dest_ip="2001:db8:1::22",
     dest_port=22,
-    detectors=(Detector.EBF,),
+    detectors=(EBF,),
     evidence=("96 short connections to port 22",),
     filter="host 2001:db8:bad::1 and port 22",
     interface=None,

@@ -13,7 +13,8 @@ from nad_agent.capture.files import CaptureFile
 from nad_agent.capture.frames import FRAME, Frames
 from nad_agent.cli import main
 from nad_agent.meter.columns import flow_columns
-from nad_agent.sensor import Sensor, SensorSettings
+from nad_agent.sensor import Sensor
+from nad_agent.settings import SensorSettings
 
 START = 1_700_000_000
 CLIENT, SERVER = "192.0.2.1", "198.51.100.1"

@@ -15,11 +15,12 @@ from pathlib import Path
 import numpy as np
 
 from nad_agent.capture.files import CaptureSet
-from nad_agent.kinds import Detector
+from nad_agent.detectors import detector_names
 from nad_agent.meter.columns import flow_columns
 from nad_agent.outputs import eve, text
 from nad_agent.outputs.flow_csv import flow_lines
-from nad_agent.sensor import Sensor, SensorSettings
+from nad_agent.sensor import Sensor
+from nad_agent.settings import SensorSettings
 from support.captures import batch, read_frames
 
 LINKS = (0, 1, 9, 12, 50, 51, 101, 104, 105, 108, 113, 127, 228, 229, 239, 276, 147)
@@ -62,7 +63,7 @@ class Trial:
 
     def __init__(self, chance):
         self.in_flows = 0
-        settings = SensorSettings(tuple(Detector), max_flows=chance.choice((16, 64, 4096)))
+        settings = SensorSettings(detector_names(), max_flows=chance.choice((16, 64, 4096)))
         self.sensor = Sensor(settings, self.check_alert, self.check_flows)
 
     def check_alert(self, alert):

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from nad_agent.detect.latency import CONNECTION
-
-SECOND = 1_000_000
+from nad_agent import SECOND
+from nad_agent.detectors.latency.changes import CONNECTION
 
 
 def addresses(numbers):

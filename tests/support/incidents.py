@@ -1,6 +1,7 @@
 """Runs the sensor, and groups what it says."""
 
-from nad_agent.sensor import Sensor, SensorSettings
+from nad_agent.sensor import Sensor
+from nad_agent.settings import SensorSettings
 
 
 def incidents_of(batches, **settings):

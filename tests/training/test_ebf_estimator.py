@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from nad_training.ebf import estimator
 from nad_training.ebf.estimator import ExtraBoostingForest
 from nad_training.ebf.export import to_onnx
-from nad_training.ebf.rows import Rows, assign_folds, merge_repeats
+from nad_training.ebf.rows import WeightedRows, assign_folds, merge_repeats
 from support.onnx_scores import onnx_scores
 
 
@@ -34,7 +34,7 @@ def test_passes_every_scikit_learn_check():
 
 def test_agrees_with_scikit_learns_own_stacking(monkeypatch):
     x, y = blobs(3)
-    rows = merge_repeats(Rows(x, y, np.ones(len(y)), None))
+    rows = merge_repeats(WeightedRows(x, y, np.ones(len(y)), None))
     fold = np.arange(len(y)) % 3
     monkeypatch.setattr(estimator, "assign_folds", lambda *_: fold)
     model = small().fit(x, y)
@@ -49,7 +49,9 @@ def test_agrees_with_scikit_learns_own_stacking(monkeypatch):
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 2)), min_size=2), st.integers(2, 5))
 def test_groups_stay_whole_and_folds_even(pairs, folds):
     group, y = (np.unique(part, return_inverse=True)[1] for part in np.array([*pairs, (10, 0)]).T)
-    fold = assign_folds(Rows(np.zeros((len(y), 1)), y, np.ones(len(y)), group), folds, seed=1)
+    fold = assign_folds(
+        WeightedRows(np.zeros((len(y), 1)), y, np.ones(len(y)), group), folds, seed=1
+    )
     placed = np.unique(np.c_[group, fold], axis=0)
     assert len(placed) == group.max() + 1
     assert np.ptp(np.bincount(placed[:, 1], minlength=folds)) <= 1

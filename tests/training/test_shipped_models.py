@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from nad_agent.api import analyse
-from nad_agent.detect.features import feature_matrix
-from nad_agent.resources import MODELS
+from nad_agent.detectors.attacks import MODELS
+from nad_agent.detectors.attacks.features import feature_matrix
 from nad_training.cli import main
 from nad_training.corpus import cases
 from nad_training.corpus.catalogue import Truth, matches_rule, read_catalogue

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from nad_agent import cli as agent
-from nad_agent.detect.features import FEATURES
+from nad_agent.detectors.attacks.features import FEATURES
 from nad_training.cli import main
 from nad_training.commands import ebf
 from nad_training.tables.dataset import held_out_fifth

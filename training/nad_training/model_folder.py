@@ -8,8 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nad_agent.detect.manifest import FILE_NAME, Manifest, Model, Thresholds, model_path
-from nad_agent.kinds import Detector
+from nad_agent.detectors.attacks.manifest import FILE_NAME, Manifest, Model, Thresholds, model_path
 
 
 class Trained(NamedTuple):
@@ -20,7 +19,7 @@ class Trained(NamedTuple):
 
 def write_models(
     folder: Path,
-    models: Mapping[Detector, Trained],
+    models: Mapping[str, Trained],
     features: Sequence[str],
     classes: Sequence[str],
     known_rows: ArrayLike,

@@ -9,7 +9,7 @@ from ipaddress import ip_network
 from pathlib import Path
 from typing import NamedTuple
 
-from nad_agent.incidents.policy import Network
+from nad_agent.policy import Network
 
 ANY = "any"  # libpcap's name for all interfaces together
 

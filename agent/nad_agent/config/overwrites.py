@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nad_agent.config.schema import Config
+from nad_agent.detectors.attacks import MODELS
 from nad_agent.errors import UsageError
-from nad_agent.resources import MODELS
 
 _OUTPUTS = ("flows", "summary", "report", "eve")
 # The first bytes of pcap (both byte orders and time units) and pcapng.

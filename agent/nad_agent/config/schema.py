@@ -9,9 +9,11 @@ import msgspec
 
 from nad_agent.config import values
 from nad_agent.config.syslog import Destination
-from nad_agent.incidents.policy import PRIVATE_NETWORKS, AllowRule, Network, Policy
-from nad_agent.kinds import Detector, Kind
-from nad_agent.limits import MAX_FLOWS
+from nad_agent.detectors import detector_names
+from nad_agent.kinds import KINDS
+from nad_agent.meter import MAX_FLOWS
+from nad_agent.policy import PRIVATE_NETWORKS, AllowRule, Network, Policy
+from nad_agent.settings import OwnTraffic, SensorSettings
 
 Networks = tuple[Annotated[Network, values.network], ...]
 
@@ -21,13 +23,20 @@ class Format(StrEnum):
     JSON = "json"
 
 
-def detector_list(text: str) -> tuple[Detector, ...]:
+def detector_list(text: str) -> tuple[str, ...]:
     names = text.lower().replace(",", " ").split()
     if names == ["none"]:
         return ()
-    if not names or not set(names) <= set(Detector):
-        raise ValueError(f"{text!r} is unknown; choose from {', '.join(Detector)}, or none alone")
-    return tuple(detector for detector in Detector if detector in names)
+    if not names or not set(names) <= set(detector_names()):
+        choices = ", ".join(detector_names())
+        raise ValueError(f"{text!r} is unknown; choose from {choices}, or none alone")
+    return tuple(detector for detector in detector_names() if detector in names)
+
+
+def kind_name(text: str) -> str:
+    if text.lower() not in KINDS:
+        raise ValueError(f"{text!r} is unknown; choose from {', '.join(KINDS)}")
+    return text.lower()
 
 
 class Allow(msgspec.Struct, frozen=True, kw_only=True):
@@ -35,7 +44,7 @@ class Allow(msgspec.Struct, frozen=True, kw_only=True):
     destinations: Networks = ()
     macs: tuple[Annotated[str, values.mac_address], ...] = ()
     ports: tuple[Annotated[range, values.port_range], ...] = ()
-    kinds: tuple[Kind, ...] = ()
+    kinds: tuple[Annotated[str, kind_name], ...] = ()
 
     def __post_init__(self) -> None:
         if not any(msgspec.structs.astuple(self)):
@@ -53,7 +62,9 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     promiscuous: bool = True
     buffer_mb: Annotated[int, range(1, 1025)] = 32
 
-    detectors: Annotated[tuple[Detector, ...], detector_list] = tuple(Detector)
+    detectors: Annotated[tuple[str, ...], detector_list] = msgspec.field(
+        default_factory=detector_names
+    )
     models: Path | None = None
     max_flows: Annotated[int, range(16, 2**22 + 1)] = MAX_FLOWS
     home_networks: Networks | None = None
@@ -82,6 +93,12 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
             for item in items:
                 if items.count(item) > 1:
                     raise ValueError(f"{key}: {item} is listed twice; remove one")
+
+    def sensor_settings(
+        self, sniffed_networks: tuple[Network, ...] = (), own_traffic: OwnTraffic = ()
+    ) -> SensorSettings:
+        policy = self.policy(sniffed_networks)
+        return SensorSettings(self.detectors, self.models, policy, self.max_flows, own_traffic)
 
     def policy(self, sniffed_networks: tuple[Network, ...] = ()) -> Policy:
         home = self.home_networks

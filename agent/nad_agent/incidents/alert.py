@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
-from typing import TYPE_CHECKING
 
-from nad_agent.kinds import Detector, Kind
+from nad_agent.incidents.pictures import Rhythm, SeriesChange
 
-if TYPE_CHECKING:
-    from nad_agent.detect.latency import SeriesView
+MAX_LISTED = 32  # sources, targets, ports or domains in one alert
 
 
 class Phase(StrEnum):
@@ -51,7 +49,7 @@ class Alert:
 
     incident_id: str
     phase: Phase
-    kind: Kind
+    kind: str
     title: str  # reads alone: "port scan", "SYN flood", "password guessing"
     severity: Severity
     direction: Direction
@@ -63,7 +61,7 @@ class Alert:
     proto: str  # "TCP", "UDP", "ICMP", "IPv6-ICMP" or a number
     dest_port: int | None  # set when the incident is about one port
     community_id: str  # of one of the incident's flows
-    detectors: tuple[Detector, ...]
+    detectors: tuple[str, ...]
     score: float
     evidence: tuple[str, ...]  # most telling first
     filter: str  # tcpdump expression that selects the incident's packets
@@ -72,4 +70,12 @@ class Alert:
     vlans: tuple[int, ...] = ()
     src_mac: str | None = None  # only for a device on the home networks
     dest_mac: str | None = None
-    series: "SeriesView | None" = None  # what Wigner-SVD saw
+    src_name: str | None = None  # chosen by the device, so hostile text
+    dest_name: str | None = None
+    sources: tuple[str, ...] = ()  # inside hosts and those that answered first
+    targets: tuple[str, ...] = ()
+    ports: tuple[str, ...] = ()  # as "tcp/22"
+    open_ports: tuple[str, ...] = ()  # as "192.168.1.5 tcp/22"
+    domains: tuple[str, ...] = ()  # hostile text
+    source_verified: bool = False  # it completed handshakes, or was seen on the local link
+    picture: SeriesChange | Rhythm | None = None

@@ -1,11 +1,11 @@
 """The tcpdump expression that selects an incident's packets."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from nad_agent.incidents.policy import Address, Network
 from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP
+from nad_agent.policy import IpAddress, Network
 
 _PROTOCOLS = {ICMP: "icmp", TCP: "tcp", UDP: "udp", ICMPV6: "icmp6"}
 _ADDRESS_OFFSETS = {4: (12, 16), 6: (8, 24)}
@@ -14,28 +14,48 @@ _ADDRESS_OFFSETS = {4: (12, 16), 6: (8, 24)}
 class Selection(NamedTuple):
     """The packets of these parties, in both directions. None is any."""
 
-    source: Address | Network | None = None
-    destination: Address | None = None
+    source: IpAddress | Network | None = None
+    destination: IpAddress | None = None
     protocol: int | None = None
     port: int | None = None
 
 
-def packet_filter(selection: Selection, flow: np.void) -> str:
-    """`flow` is one of the selected flows; it shows how their packets are framed."""
-    ends = flow["source"], flow["destination"]
-    offsets = sorted({(int(e["ip_at"]), int(e["transport_at"])) for e in ends if e["sent"]})
-    version = int(flow["ends"]["version"])
-    forms = [_wrapped(selection, version, *places) for places in offsets if any(places)]
-    if len(forms) < len(offsets):
-        vlans = int(flow["ends"]["vlans"])
-        forms.append(_behind_tags(_plain(selection), (vlans > 0) + (vlans > 0xFFF)))
+class Framing(NamedTuple):
+    """Where an incident's packets were seen, and how they were wrapped."""
+
+    interface: int = 0  # its number in the capture
+    vlans: int = 0  # outer id << 12 | inner id
+    version: int = 4  # of IP
+    # For each direction, where the IP and transport headers lie in a tunnel's frames; else 0.
+    offsets: tuple[tuple[int, int], ...] = ((0, 0),)
+
+    @classmethod
+    def of_flow(cls, flow: np.void) -> Self:
+        ends, sides = flow["ends"], (flow["source"], flow["destination"])
+        offsets = {
+            (int(side["ip_at"]), int(side["transport_at"])) for side in sides if side["sent"]
+        }
+        return cls(
+            int(ends["interface"]), int(ends["vlans"]), int(ends["version"]), tuple(sorted(offsets))
+        )
+
+
+def packet_filter(selection: Selection, framing: Framing) -> str:
+    forms = [_wrapped(selection, framing.version, *at) for at in framing.offsets if any(at)]
+    if len(forms) < len(framing.offsets):
+        forms.append(with_vlans(_plain(selection), framing.vlans))
     return forms[0] if len(forms) == 1 else " or ".join(f"({form})" for form in forms)
+
+
+def with_vlans(expression: str, vlans: int) -> str:
+    """The expression, also behind as many tags as `Framing.vlans` has."""
+    return _behind_tags(expression, (vlans > 0) + (vlans > 0xFFF))
 
 
 def _plain(selection: Selection) -> str:
     source, destination, protocol, port = selection
     terms = [
-        f"{'host' if isinstance(party, Address) else 'net'} {party}"
+        f"{'host' if isinstance(party, IpAddress) else 'net'} {party}"
         for party in (source, destination)
         if party is not None
     ]
@@ -68,8 +88,8 @@ def _wrapped(selection: Selection, version: int, ip_at: int, transport_at: int) 
     return " and ".join(terms)
 
 
-def _prefix(party: Address | Network) -> bytes:
-    if isinstance(party, Address):
+def _prefix(party: IpAddress | Network) -> bytes:
+    if isinstance(party, IpAddress):
         return party.packed
     return party.network_address.packed[: party.prefixlen // 8]
 

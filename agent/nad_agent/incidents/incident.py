@@ -3,64 +3,64 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from typing import Any, TypedDict
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from nad_agent.incidents.alert import Alert, Direction, Phase
-from nad_agent.incidents.policy import Address, Policy
-from nad_agent.meter.identity import identities
-from nad_agent.meter.records import ICMP, ICMPV6, SECOND, TCP, UDP, Records, from_first_sender
+from nad_agent import SECOND
+from nad_agent.incidents.alert import Phase, Severity, Traffic
+from nad_agent.incidents.filters import Framing
+from nad_agent.incidents.pictures import Rhythm, SeriesChange
+from nad_agent.kinds import Kind, Party
 
 QUIET_TIME = 300 * SECOND
 LEAST_UPDATE = 5 * SECOND
 
-_PROTOCOL_NAMES = {ICMP: "ICMP", TCP: "TCP", UDP: "UDP", ICMPV6: "IPv6-ICMP"}
+
+class Key(NamedTuple):
+    """Findings that share a key are one incident, if no more than `lifetime` apart."""
+
+    name: Hashable
+    lifetime: int = QUIET_TIME
 
 
-class Setting(TypedDict):
-    """The fields of an alert that the tracker knows."""
-
-    incident_id: str
-    phase: Phase
-    time: int
+def party_key(kind: Kind, source: bytes, destination: bytes) -> Hashable:
+    """The name under which any detector finds the open incident of that kind and party."""
+    return str(kind), source if kind.groups_by is Party.SOURCE else destination
 
 
-class Site:
-    """What turns the meter's numbers into the operator's: the clock, names and policy."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Description:
+    """What a detector says of an incident; `Alert` explains the fields that they share.
 
-    def __init__(self, policy: Policy) -> None:
-        self.policy = policy
-        self.epoch = 0
-        self.interfaces: tuple[str, ...] = ()
+    Times are on the steady clock, and addresses are 16 bytes.
+    """
 
-    def place(self, flows: Records, source: Address, destination: Address) -> dict[str, Any]:
-        """The fields of an alert that say where its one flow was seen."""
-        ends = flows["ends"][0]
-        one, other = flows["source"]["mac"], flows["destination"]["mac"]
-        from_home, to_home = self.policy.is_home(source), self.policy.is_home(destination)
-        number, protocol = int(ends["interface"]), int(ends["protocol"])
-        return {
-            "src_ip": str(source),
-            "dest_ip": str(destination),
-            "proto": _PROTOCOL_NAMES.get(protocol, str(protocol)),
-            "direction": _DIRECTIONS[from_home, to_home],
-            "community_id": identities(flows)[0][-1],
-            "interface": (number < len(self.interfaces) and self.interfaces[number]) or None,
-            "vlans": tuple(filter(None, divmod(int(ends["vlans"]), 1 << 12))),
-            "src_mac": mac_text(from_home * int(from_first_sender(flows, one, other)[0])),
-            "dest_mac": mac_text(to_home * int(from_first_sender(flows, other, one)[0])),
-        }
-
-
-_DIRECTIONS = {
-    (True, True): Direction.INTERNAL,
-    (True, False): Direction.OUTBOUND,
-    (False, True): Direction.INBOUND,
-    (False, False): Direction.EXTERNAL,
-}
-
-
-def mac_text(mac: int) -> str | None:
-    return mac.to_bytes(6).hex(":") if mac else None
+    kind: Kind
+    title: str | None = None  # the kind's
+    severity: Severity | None = None  # high if the source is inside, else medium
+    first_seen: int
+    last_seen: int
+    source: bytes
+    destination: bytes
+    protocol: int | str  # IP's number, or a name such as "ARP"
+    port: int | None = None
+    detectors: tuple[str, ...]
+    score: float
+    evidence: tuple[str, ...]
+    filter: str
+    traffic: Traffic = Traffic()  # noqa: RUF009
+    framing: Framing = Framing()  # noqa: RUF009
+    community_id: str = ""
+    source_mac: int = 0
+    destination_mac: int = 0
+    is_on_link: bool = False  # both parties are inside, whatever the home networks say
+    sources: tuple[bytes, ...] = ()  # if there is more than `source`
+    targets: tuple[bytes, ...] = ()
+    ports: tuple[tuple[int, int], ...] = ()  # protocol and port, if more than `port`
+    open_ports: tuple[tuple[bytes, int, int], ...] = ()  # host, protocol and port
+    domains: tuple[str, ...] = ()
+    source_verified: bool = False
+    picture: SeriesChange | Rhythm | None = None
 
 
 class Incident(ABC):
@@ -68,29 +68,31 @@ class Incident(ABC):
 
     def __init__(self) -> None:
         self.keys: dict[Hashable, int] = {}  # by which findings join it, and until when
+        self.remarks: dict[str, str] = {}  # evidence that other detectors add, by their name
         self.last_finding = 0
         self.first_epoch = self.last_epoch = 0  # the clock may be set while it is open
         self.deadline = 0  # when it ends, unless more is found
-        self.is_background = False  # scans from outside that found nothing open
+        self.is_quiet = False  # it gets no update for merely going on
         self.identifier = ""  # given when it starts
         self.scheduled: float = math.inf  # when the tracker next looks at the deadline
-        self.told_at = 0
         self.update_interval = 0
-        self.told: Hashable = None  # the `gist` of its latest alert
+        self.announced_at = 0
+        self.announced: Hashable = None  # the `headline` of its latest alert
 
     @property
-    @abstractmethod
-    def is_confirmed(self) -> bool: ...
+    def is_confirmed(self) -> bool:
+        """It starts once this is true."""
+        return True
 
     @property
-    def gist(self) -> Hashable:
+    def headline(self) -> Hashable:
         """A change in this deserves an update."""
         return None
 
     def is_due_for_update(self, now: int) -> bool:
-        if self.gist != self.told:
-            return now - self.told_at >= LEAST_UPDATE
-        return not self.is_background and now - self.told_at >= self.update_interval
+        if self.headline != self.announced:
+            return now - self.announced_at >= LEAST_UPDATE
+        return not self.is_quiet and now - self.announced_at >= self.update_interval
 
     @abstractmethod
-    def alert(self, setting: Setting, site: Site) -> Alert: ...
+    def describe(self, phase: Phase) -> Description: ...

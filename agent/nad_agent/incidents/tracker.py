@@ -2,18 +2,16 @@
 
 import hashlib
 import heapq
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import count
+from typing import Any, NamedTuple
 
-from nad_agent.detect.finding import Finding
-from nad_agent.detect.latency import LatencyChange
+from nad_agent import SECOND
 from nad_agent.incidents.alert import Alert, Phase
-from nad_agent.incidents.attack import BACKGROUND_TIME, Attack
-from nad_agent.incidents.grouping import BACKGROUND, FOOTPRINT_TIME, Key, denial_of, ties_of
-from nad_agent.incidents.incident import Incident, Setting, Site, mac_text
-from nad_agent.incidents.slowdown import Slowdown
-from nad_agent.kinds import Kind
-from nad_agent.meter.records import SECOND, Records, unpacked
+from nad_agent.incidents.finding import Finding
+from nad_agent.incidents.incident import Incident, Key
+from nad_agent.incidents.site import Site
 
 MAX_INCIDENTS = 4096
 MAX_UNCONFIRMED = 2048
@@ -23,67 +21,38 @@ FIRST_UPDATE = 60 * SECOND
 LONGEST_UPDATE = 6 * 3600 * SECOND
 
 
+class Placement(NamedTuple):
+    """The incident that has taken a finding, and the keys by which later ones will join it."""
+
+    incident: Incident
+    keys: Sequence[Key]
+
+
+Grouping = Callable[[Finding[Any], "Tracker"], Placement | None]
+
+
 class Tracker:
-    """Takes findings in time order, on the meter's steady clock."""
+    """Takes findings in time order, on the steady clock."""
 
     def __init__(self, site: Site, on_alert: Callable[[Alert], None]) -> None:
         self.site, self._on_alert = site, on_alert
-        self.started = self.evicted = self.silenced = 0
+        self.started = self.evicted = 0
+        self.silenced: Counter[str] = Counter()  # findings, by the name of the rule
         self.open: dict[Incident, None] = {}  # both in order of their latest finding
         self._unconfirmed: dict[Incident, None] = {}
         self._by_key: dict[Hashable, Incident] = {}
         self._deadlines: list[tuple[int, int, Incident]] = []
         self._serials = count()
 
-    def add_finding(self, finding: Finding) -> None:
-        now, policy = finding.time, self.site.policy
-        self.advance(now)
-        source, victim = unpacked(finding.source), unpacked(finding.destination)
-        mac = mac_text(finding.source_mac)
-        if any(
-            rule.matches(finding.kind, source, victim, finding.port, mac) for rule in policy.allow
-        ):
-            self.silenced += 1
-            return
-        if self._is_victims_reply(finding):
-            return
-        is_inside = policy.is_home(source)
-        attacker = finding.source[: 16 if is_inside or source.version == 4 else 8]
-        ties = ties_of(finding, attacker, is_inside)
-        attack = self._find(ties.keys, now)
-        if attack is None and not self._has_room(now):
-            return
-        attack = attack or Attack(finding)
-        assert isinstance(attack, Attack)
-        if not attack.admits(finding):
-            return
-        is_noise = (
-            (attack.kinds.leader if attack.identifier else finding.kind) is Kind.SCAN
-            and not is_inside
-            and policy.is_home(victim)
-            and not finding.snapshot["source"]["past"]["answered"][0]
-        )
-        if attack.is_background and attack.identifier and not is_noise:
-            attack = self._leave_background(attack, finding, attacker)
-        elif not attack.identifier:
-            attack.is_background = is_noise
-        attack.add(finding, attacker)
-        if attack.is_background and attack.is_confirmed:
-            attack = self._join_background(attack, now)
-        self._note(attack, ties.kept(finding, attack.kinds.leader), now)
-
-    def add_change(self, change: LatencyChange, flow: Records) -> None:
-        self.advance(change.time)
-        client, server = unpacked(change.client), unpacked(change.server)
-        rules = self.site.policy.allow
-        if any(rule.matches(Kind.LATENCY, client, server, change.port, None) for rule in rules):
-            self.silenced += 1
-            return
-        keys = [Key((Kind.LATENCY, change.shared or change.server), BACKGROUND_TIME)]
-        slowdown = self._find(keys, change.time) or Slowdown(change)
-        assert isinstance(slowdown, Slowdown)
-        slowdown.add(change, flow)
-        self._note(slowdown, keys, change.time)
+    def add(self, finding: Finding[Any], group: Grouping) -> None:
+        """The one way in."""
+        self.advance(finding.time)
+        if rule := self.site.rule_allowing(finding):
+            self.silenced[rule.name] += 1
+        elif placement := group(finding, self):
+            self._note(*placement, finding.time)
+            if placement.incident.identifier:
+                self.site.note_suspect(finding)
 
     def advance(self, now: int) -> None:
         while self._deadlines and self._deadlines[0][0] <= now:
@@ -93,51 +62,27 @@ class Tracker:
             if incident.deadline > deadline:
                 self._schedule(incident)
             else:
-                self._end(incident, deadline)
+                self.end(incident, deadline)
 
     def finish(self, now: int) -> None:
         self.advance(now)
         for incident in [*self.open, *self._unconfirmed]:
-            self._end(incident, now)
+            self.end(incident, now)
 
     def _is_live(self, incident: Incident) -> bool:
         return incident in self.open or incident in self._unconfirmed
 
-    def _has_room(self, now: int) -> bool:
+    def has_room(self, now: int) -> bool:
         """If each newcomer pushed out the oldest, none of a great many would be confirmed."""
         if len(self._unconfirmed) < MAX_UNCONFIRMED:
             return True
         return now - next(iter(self._unconfirmed)).last_finding > TURN
 
-    def _is_victims_reply(self, finding: Finding) -> bool:
-        """The meter takes a reply for a new flow when it missed or evicted the request."""
-        denial = self._by_key.get(denial_of(finding.source))
-        snapshot = finding.snapshot[0]
-        return finding.looks_like_reply and (
-            (denial is not None and finding.time - denial.last_finding < FOOTPRINT_TIME)
-            or snapshot["flows_back"] >= max(16, snapshot["pair"]["past"]["flows"])
-        )
+    def holder(self, name: Hashable) -> Incident | None:
+        """The incident that has this key, even if the key has run out."""
+        return self._by_key.get(name)
 
-    def _join_background(self, scan: Attack, now: int) -> Attack:
-        key = Key(BACKGROUND, BACKGROUND_TIME)
-        background = self._find([key], now) or scan
-        assert isinstance(background, Attack)
-        if background is not scan:
-            self._end(scan, now)
-            background.absorb(scan)
-        self._register(background, key, now)
-        return background
-
-    def _leave_background(self, background: Attack, finding: Finding, attacker: bytes) -> Attack:
-        """The scanner has found something, or turned to another attack."""
-        is_alone = list(background.attackers.counts) == [attacker]
-        self._release(background, [BACKGROUND] if is_alone else set(background.keys) - {BACKGROUND})
-        if not is_alone:
-            return Attack(finding)
-        background.is_background = False
-        return background
-
-    def _find(self, keys: Sequence[Key], now: int) -> Incident | None:
+    def find(self, keys: Sequence[Key], now: int) -> Incident | None:
         """Of the incidents that share a key, the first that has started, else the first."""
         found = [
             incident
@@ -146,28 +91,28 @@ class Tracker:
         ]
         return max(found, key=lambda incident: bool(incident.identifier), default=None)
 
-    def _register(self, incident: Incident, key: Key, now: int) -> None:
+    def register(self, incident: Incident, key: Key, now: int) -> None:
         if holder := self._by_key.get(key.name):
             del holder.keys[key.name]
         self._by_key[key.name] = incident
         incident.keys[key.name] = now + key.lifetime
         if len(incident.keys) > MAX_KEYS:
-            self._release(incident, [min(incident.keys, key=incident.keys.__getitem__)])
+            self.release(incident, [min(incident.keys, key=incident.keys.__getitem__)])
 
-    def _release(self, incident: Incident, names: Iterable[Hashable]) -> None:
+    def release(self, incident: Incident, names: Iterable[Hashable]) -> None:
         for name in names:
             del incident.keys[name], self._by_key[name]
 
     def _note(self, incident: Incident, keys: Sequence[Key], now: int) -> None:
         """The incident has had a finding."""
         for key in keys:
-            self._register(incident, key, now)
+            self.register(incident, key, now)
         self._unconfirmed.pop(incident, None)
         self.open.pop(incident, None)
         table = self.open if incident.is_confirmed else self._unconfirmed
         if len(table) >= (MAX_INCIDENTS if incident.is_confirmed else MAX_UNCONFIRMED):
             self.evicted += table is self.open
-            self._end(next(iter(table)), now)
+            self.end(next(iter(table)), now)
         table[incident] = None
         incident.last_finding, incident.last_epoch = now, self.site.epoch
         if incident.deadline < incident.scheduled:
@@ -178,7 +123,7 @@ class Tracker:
             self._start(incident, now)
         elif incident.is_due_for_update(now):
             incident.update_interval = min(4 * incident.update_interval, LONGEST_UPDATE)
-            self._tell(incident, Phase.UPDATE, now)
+            self._send(incident, Phase.UPDATE, now)
 
     def _schedule(self, incident: Incident) -> None:
         incident.scheduled = incident.deadline
@@ -197,16 +142,16 @@ class Tracker:
         incident.identifier = hashlib.blake2s(seed, digest_size=6).hexdigest()
         incident.update_interval, incident.first_epoch = FIRST_UPDATE, self.site.epoch
         self.started += 1
-        self._tell(incident, Phase.START, now)
+        self._send(incident, Phase.START, now)
 
-    def _end(self, incident: Incident, now: int) -> None:
-        self._release(incident, list(incident.keys))
+    def end(self, incident: Incident, now: int) -> None:
+        self.release(incident, list(incident.keys))
         self._unconfirmed.pop(incident, None)
         self.open.pop(incident, None)
         if incident.identifier:
-            self._tell(incident, Phase.END, now)
+            self._send(incident, Phase.END, now)
 
-    def _tell(self, incident: Incident, phase: Phase, now: int) -> None:
-        incident.told, incident.told_at = incident.gist, now
-        setting = Setting(incident_id=incident.identifier, phase=phase, time=now + self.site.epoch)
-        self._on_alert(incident.alert(setting, self.site))
+    def _send(self, incident: Incident, phase: Phase, now: int) -> None:
+        incident.announced, incident.announced_at = incident.headline, now
+        description = incident.describe(phase)
+        self._on_alert(self.site.alert(incident, description, phase, now))

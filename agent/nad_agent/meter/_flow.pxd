@@ -1,7 +1,7 @@
 # What the meter keeps. NumPy reads the same structs, under the same field names.
 
-from nad_agent._c cimport i64, u8, u16, u32, u64
-from nad_agent.meter._packet cimport Address, Endpoints, Key
+from nad_agent._c cimport FrameRef, i64, u8, u16, u32, u64
+from nad_agent.meter._packet cimport Address, Endpoints, Key, PacketRef
 
 cdef enum:
     NONE = -1  # no slot, or no round-trip time
@@ -69,6 +69,7 @@ cdef enum:  # what an end has sent
 
 cdef struct End:  # one end of a conversation
     u64 mac
+    u64 uncounted_frame_bytes  # whole frames, since the last review
     i64 syn_time, hole_time
     u32 initial_sequence, next_sequence, hole_start, hole_end
     u16 ip_at, transport_at  # in its frames, if they are wrapped; else 0
@@ -87,7 +88,13 @@ cdef enum:  # what is known of a conversation; each is counted in host context, 
     SERVED = 64  # the other end did
     GREETED = 128  # and did so first
 
-cdef struct Credit:  # how much of a flow host context has counted
+cdef inline dict fact_bits():
+    return dict(
+        counted=COUNTED, answered=ANSWERED, refused=REFUSED, established=ESTABLISHED, ended=ENDED,
+        asked=ASKED, served=SERVED, greeted=GREETED,
+    )
+
+cdef struct Counted:  # how much of a flow its reviews have counted
     i64 time
     u64 bytes_out, bytes_in
     u32 packets_out, packets_in
@@ -110,18 +117,34 @@ cdef struct Flow:
     u8 is_copy  # the translated twin of a flow seen on another interface
     u8 is_reply  # only answers another flow, as an ICMP error does
     u8 is_timed  # its handshake has been handed on
-    Credit credit
+    Counted counted
     Row row
 
 ctypedef Flow* FlowRef
 ctypedef Flow* FlowArray
+
+cdef enum:  # what a stream's reader wants to be shown
+    TCP_PACKETS = 1
+    OTHER_PACKETS = 2
+    ARP_FRAMES = 4
+    REVIEWS = 8
+
+cdef struct PacketInFlow:  # already counted in that flow
+    i64 now  # the steady clock, which `packet.time` may lag
+    FrameRef frame
+    PacketRef packet
+    FlowRef flow
+    int slot  # the flow's, below `max_flows`; a later flow reuses it
+    bint is_backward
+
+ctypedef PacketInFlow* PacketInFlowRef
 
 cdef struct Counts:  # of the flows in a scope, over a window; "out" is from their first senders
     i64 since, until
     u64 bytes_out, bytes_in, packets_out, packets_in
     u32 flows, answered, refused, established, ended, asked, served, greeted
     u32 same_request, same_source_port, same_size  # as the flow before
-    u32 next_door  # went to another host in the /24 of the flow before
+    u32 same_subnet  # went to another host in the /24 of the flow before
     u32 next_port  # went to a port just above that of the flow before
     u32 system_port  # went to a port below 1024
     u32 turns
@@ -182,6 +205,20 @@ cdef struct Snapshot:
 
 ctypedef Snapshot* SnapshotRef
 
+cdef struct Activity:  # what a flow did since its last review; "out" is from its first sender
+    i64 time  # of the review
+    i64 began  # the conversation's first packet
+    i64 since, until
+    Endpoints ends  # its source is the first sender
+    u64 source_mac, destination_mac
+    u64 bytes_out, bytes_in, frame_bytes_out, frame_bytes_in
+    u32 packets_out, packets_in
+    u16 ip_at, transport_at  # as in `End`
+    u8 facts, new_facts  # COUNTED is new at a conversation's first review
+    u8 began_backward
+
+ctypedef Activity* ActivityRef
+
 cdef struct Datagram:  # a fragmented one
     i64 time
     Endpoints ends
@@ -218,3 +255,7 @@ cdef inline object sample_flow():
 cdef inline object sample_snapshot():
     cdef Snapshot snapshot
     return <Snapshot[:1]>&snapshot
+
+cdef inline object sample_activity():
+    cdef Activity activity
+    return <Activity[:1]>&activity

@@ -2,7 +2,7 @@
 
 from nad_agent._c cimport i64, u8, u16, u32, u64
 
-cdef enum:  # what became of a frame; `SKIP_REASONS` has their names
+cdef enum:  # what became of a frame
     METERED
     NOT_IP
     UNKNOWN_LINK
@@ -13,6 +13,20 @@ cdef enum:  # what became of a frame; `SKIP_REASONS` has their names
     ORPHAN_FRAGMENT
     TUNNEL_FRAGMENT
     DUPLICATE
+
+cdef inline dict skip_reasons():
+    """The name under which the summary counts each outcome."""
+    return {
+        NOT_IP: "not_ip",
+        UNKNOWN_LINK: "unknown_link_type",
+        ENCRYPTED: "encrypted_wifi",
+        TRUNCATED: "truncated_header",
+        MALFORMED: "malformed_header",
+        TOO_DEEP: "nested_too_deep",
+        ORPHAN_FRAGMENT: "orphan_fragment",
+        TUNNEL_FRAGMENT: "tunnel_fragment",
+        DUPLICATE: "duplicate",
+    }
 
 ctypedef i64[16] Outcomes
 
@@ -50,6 +64,7 @@ cdef struct Packet:
     u8 splits_tunnel  # it came in the first fragment of a tunnel's datagram
     u8 wrapped  # in more than VLAN tags, where tcpdump's `host` does not look
     i64 ethernet_at, ip_at, transport_at  # offsets in the frame; `ethernet_at` is -1 if none
+    i64 arp_at  # likewise; 0 unless the frame is ARP, which is NOT_IP
 
 ctypedef Packet* PacketRef
 

@@ -23,6 +23,7 @@ cdef enum:  # EtherTypes, which also name the next layer while decoding
     ETHER_NONE = 0
     ETHER_LLC = 0x0004
     ETHER_IPV4 = 0x0800
+    ETHER_ARP = 0x0806
     ETHER_ERSPAN3 = 0x22EB
     ETHER_BRIDGED = 0x6558
     ETHER_VLAN = 0x8100

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nad_agent import SECOND
 from nad_agent.meter.identity import identities
 from nad_agent.meter.records import (
     ICMP,
     ICMPV6,
-    SECOND,
     TCP,
     UDP,
     Records,

@@ -1,6 +1,6 @@
 cimport cython
 from nad_agent._c cimport i64, u32
-from nad_agent.meter._flow cimport ContextRef, FlowRef, ScopeArray, ScopeRef, SnapshotRef
+from nad_agent.meter._flow cimport ContextRef, CountsRef, FlowRef, ScopeArray, ScopeRef, SnapshotRef
 from nad_agent.meter._packet cimport KeyRef
 from nad_agent.meter.slots cimport Index, Queues
 
@@ -17,7 +17,7 @@ cdef class HostContext:
     cdef i64 recent_period, past_period
 
     cdef void set_time(self, i64 now) noexcept
-    cdef void credit(self, FlowRef flow, i64 now, bint is_final) noexcept
+    cdef void count(self, FlowRef flow, CountsRef increment, bint is_final) noexcept
     cdef void describe(self, FlowRef flow, SnapshotRef snapshot) noexcept
     cdef void warm(self, FlowRef flow) noexcept
     cdef int hold(self, KeyRef channel) noexcept

@@ -23,7 +23,7 @@ from cython.cimports.nad_agent.meter._flow import (
     SWEEP,
     Context,
     ContextRef,
-    Counts,
+    CountsRef,
     FlowRef,
     Scope,
     ScopeArray,
@@ -54,7 +54,7 @@ _ORDINARY = cython.declare(cython.int, 2)
 
 
 class HostContext:
-    held: list[ScopeRef]  # the scopes of the flow credited last
+    held: list[ScopeRef]  # the scopes of the flow counted last
     held_slots: list[int]
 
     def __init__(self) -> None:
@@ -67,16 +67,14 @@ class HostContext:
         self.recent_period = now // RECENT_PERIOD
         self.past_period = now // PAST_PERIOD
 
-    def credit(self, flow: FlowRef, now: i64, is_final: cython.bint) -> cython.void:
-        """Count what the flow has done since it was last credited."""
-        news = cython.declare(Counts)
-        windows.collect_news(flow, now, cython.address(news))
+    def count(self, flow: FlowRef, increment: CountsRef, is_final: cython.bint) -> cython.void:
+        """Count what the flow has done since it was last counted."""
         is_open: cython.bint = (
             flow.facts & (known.ESTABLISHED | known.ENDED) == known.ESTABLISHED and not is_final
         )
         channel: Key = _channel_key(flow, False)
         count: cython.int = self.hold(cython.address(channel))
-        if news.flows:
+        if increment.flows:
             windows.count_peer(self.held[SOURCE], self.held[PAIR])
             windows.count_peer(self.held[DESTINATION], self.held[PAIR])
             windows.count_peer(self.held[SERVICE], self.held[CHANNEL])
@@ -88,9 +86,9 @@ class HostContext:
         number: cython.int
         for number in range(count):
             scope: ScopeRef = self.held[number]
-            windows.add_news(scope, flow, cython.address(news))
-            scope.open = max(0, scope.open + is_open - flow.credit.is_open)
-        flow.credit.is_open = is_open
+            windows.add_increment(scope, flow, increment)
+            scope.open = max(0, scope.open + is_open - flow.counted.is_open)
+        flow.counted.is_open = is_open
 
     def describe(self, flow: FlowRef, snapshot: SnapshotRef) -> cython.void:
         key: Key = _channel_key(flow, False)

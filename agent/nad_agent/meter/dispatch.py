@@ -1,45 +1,104 @@
-"""Sends what the flow table yields to its readers: finished flows, snapshots and handshakes."""
+"""Fills the streams that are wanted, and hands on their batches and the finished flows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import cython
-from cython.cimports.nad_agent._c import SECOND, i64
-from cython.cimports.nad_agent.meter._flow import NONE, FlowRef, SnapshotRef
+from cython.cimports.nad_agent._c import Bytes, FrameRef, i64, u8
+from cython.cimports.nad_agent.meter._flow import (
+    ARP_FRAMES,
+    OTHER_PACKETS,
+    REVIEWS,
+    TCP_PACKETS,
+    ActivityRef,
+    Counts,
+    FlowRef,
+    PacketInFlowRef,
+    SnapshotRef,
+)
+from cython.cimports.nad_agent.meter._packet import PacketRef
+from cython.cimports.nad_agent.meter._wire import TCP
+from cython.cimports.nad_agent.meter.clock import Clock
+from cython.cimports.nad_agent.meter.increments import (
+    collect_increment,
+    has_increment,
+    note_activity,
+)
 from cython.cimports.nad_agent.meter.outbox import Outbox
+from cython.cimports.nad_agent.meter.reader import Reader
 from cython.cimports.nad_agent.meter.sampler import Sampler
 from cython.cimports.nad_agent.meter.statistics import end_burst
 
-from nad_agent.meter.outbox import FLOW, SNAPSHOT
+from nad_agent.meter.outbox import FLOW
 from nad_agent.meter.records import Records
-
-HANDSHAKE_AGE = cython.declare(i64, 4 * SECOND)  # slow handshakes have finished by then
+from nad_agent.meter.streams import ACTIVITY, SNAPSHOTS, Batch, Stream
 
 
 class Dispatch:
-    chosen: list[FlowRef]  # await a snapshot until all flows of this tick are credited
+    chosen: list[FlowRef]  # await a snapshot until all flows of this tick are counted
 
     def __init__(
         self,
+        clock: Clock,
+        max_flows: int,
         on_flows: Callable[[Records], None] | None,
-        on_observations: Callable[[Records, Records, int], None],
+        on_batch: Callable[[Batch], None],
     ) -> None:
-        self.on_flows, self.on_observations = on_flows, on_observations
+        self.clock, self.max_flows = clock, max_flows
+        self.on_flows, self.on_batch = on_flows, on_batch
         self.sampler = Sampler()
-        self.flows, self.handshakes = Outbox(FLOW, 2048), Outbox(FLOW, 4096)
-        self.snapshots = Outbox(SNAPSHOT, 1024)
+        self.flows = Outbox(FLOW, 2048)
+        self.snapshots = Outbox(SNAPSHOTS.record_type, SNAPSHOTS.capacity)
+        self.activity = Outbox(ACTIVITY.record_type, ACTIVITY.capacity)
+        self.readers: dict[str, Reader] = {}
         self.written = self.chosen_count = 0
         self.is_finishing = False
-        self.watch(snapshots=False, handshakes=False)
+        self.watch(())
 
-    def watch(self, *, snapshots: bool, handshakes: bool) -> None:
-        self.wants_snapshots, self.wants_handshakes = snapshots, handshakes
-        self.is_watching = snapshots or handshakes
+    def watch(self, streams: Collection[Stream]) -> None:
+        wanted = {stream.name: stream for stream in streams}
+        self.is_watching = bool(wanted)
+        self.wants_snapshots = SNAPSHOTS.name in wanted
+        self.wants_activity = ACTIVITY.name in wanted
+        self.wants_increments = self.wants_snapshots or self.wants_activity
+        self.outboxes = {SNAPSHOTS.name: self.snapshots, ACTIVITY.name: self.activity}
+        self.first_reader: Reader | None = None
+        self.packet_interests = 0
+        former, self.readers = self.readers, {}
+        for name, stream in wanted.items():
+            if stream.reader:
+                reader: Reader = former.get(name) or stream.reader(stream, self.max_flows)
+                self.readers[name], self.outboxes[name] = reader, reader.outbox
+                reader.following, self.first_reader = self.first_reader, reader
+                self.packet_interests |= reader.interests & (TCP_PACKETS | OTHER_PACKETS)
+
+    def show_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
+        sort: cython.int = TCP_PACKETS if placed.packet.ends.protocol == TCP else OTHER_PACKETS
+        flow: FlowRef = placed.flow
+        if not self.packet_interests & sort or flow.is_copy or self.sampler.is_exempt(flow):
+            return 0
+        is_full: cython.bint = False
+        reader = self.first_reader
+        while reader is not None:
+            if reader.interests & sort:
+                reader.on_packet(data, placed)
+                is_full |= reader.outbox.is_full()
+            reader = reader.following
+        return self.flush_batch(placed.now) if is_full else 0
+
+    def show_arp(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
+        is_full: cython.bint = False
+        reader = self.first_reader
+        while reader is not None:
+            if reader.interests & ARP_FRAMES:
+                reader.on_arp(data, frame, packet, self.clock.now)
+                is_full |= reader.outbox.is_full()
+            reader = reader.following
+        return self.flush_batch(self.clock.now) if is_full else 0
 
     def review(self, flow: FlowRef, now: i64) -> cython.int:
         if self.is_watched(flow):
-            self.choose(flow, now, False)
-            if now - flow.began >= HANDSHAKE_AGE:
-                self.time_handshake(flow, now)
+            self.count_increment(flow, now, False)
+            self.show_review(flow, now, False)
         return 0
 
     def take_snapshots(self, now: i64) -> cython.int:
@@ -48,7 +107,7 @@ class Dispatch:
             place: SnapshotRef = cython.cast(SnapshotRef, self.snapshots.place())
             self.sampler.take(self.chosen[number], now, place)
             if self.snapshots.is_full():
-                self.flush_observations(now)
+                self.flush_batch(now)
         self.chosen_count = 0
         return 0
 
@@ -56,9 +115,9 @@ class Dispatch:
         """The flow's row is complete."""
         if self.is_watched(flow):
             if not self.is_finishing:
-                self.choose(flow, now, True)
+                self.count_increment(flow, now, True)
                 self.take_snapshots(now)
-            self.time_handshake(flow, now)
+            self.show_review(flow, now, True)
         if flow.is_copy or flow.ends.headless:
             return 0
         self.written += 1
@@ -75,29 +134,47 @@ class Dispatch:
             flow.is_copy or flow.is_reply or self.sampler.is_exempt(flow)
         )
 
-    def choose(self, flow: FlowRef, now: i64, is_final: cython.bint) -> cython.int:
-        if self.wants_snapshots and self.sampler.review(flow, now, is_final):
+    def count_increment(self, flow: FlowRef, now: i64, is_final: cython.bint) -> cython.int:
+        if not (self.wants_increments and has_increment(flow)):
+            return 0
+        former_facts: u8 = flow.counted.facts
+        increment = cython.declare(Counts)
+        collect_increment(flow, now, cython.address(increment))
+        is_silent: cython.bint = increment.packets_out + increment.packets_in == 0
+        if self.wants_activity and not (is_silent and flow.counted.facts == former_facts):
+            activity: ActivityRef = cython.cast(ActivityRef, self.activity.place())
+            note_activity(flow, cython.address(increment), activity)
+            activity.new_facts = activity.facts & ~former_facts
+            if self.activity.is_full():
+                self.flush_batch(now)
+        if self.wants_snapshots and self.sampler.review(
+            flow, cython.address(increment), now, is_final
+        ):
             self.chosen[self.chosen_count] = flow
             self.chosen_count += 1
             if self.chosen_count == cython.sizeof(self.chosen) // cython.sizeof(FlowRef):
                 self.take_snapshots(now)
         return 0
 
-    def time_handshake(self, flow: FlowRef, now: i64) -> cython.int:
-        if self.wants_handshakes and not flow.is_timed and flow.row.syn_ack_rtt != NONE:
-            flow.is_timed = True
-            copy: FlowRef = cython.cast(FlowRef, self.handshakes.place())
-            copy[0] = flow[0]
-            copy.credit.time = now
-            if self.handshakes.is_full():
-                self.flush_observations(now)
-        return 0
+    def show_review(self, flow: FlowRef, now: i64, is_final: cython.bint) -> cython.int:
+        is_full: cython.bint = False
+        reader = self.first_reader
+        while reader is not None:
+            if reader.interests & REVIEWS:
+                reader.on_review(flow, now, is_final)
+                is_full |= reader.outbox.is_full()
+            reader = reader.following
+        return self.flush_batch(now) if is_full else 0
 
     def flush_flows(self) -> cython.int:
         if self.on_flows is not None and self.flows.count:
             self.on_flows(self.flows.take())
         return 0
 
-    def flush_observations(self, now: i64) -> cython.int:
-        self.on_observations(self.snapshots.take(), self.handshakes.take(), now)
+    def flush_batch(self, now: i64) -> cython.int:
+        records = {}
+        outbox: Outbox
+        for name, outbox in self.outboxes.items():
+            records[name] = outbox.take()
+        self.on_batch(Batch(records, now, self.clock.epoch))
         return 0

@@ -64,6 +64,8 @@ def find_ip(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
         elif layer == wire.ETHER_PPP:
             outcome = _ppp(data, cursor)
         else:
+            if layer == wire.ETHER_ARP:
+                packet.arp_at = cursor.at - cursor.start
             outcome = NOT_IP
         if outcome != METERED:
             return outcome

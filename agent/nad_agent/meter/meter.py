@@ -1,6 +1,6 @@
 """The meter: decodes each frame, and accounts for it in a flow or as skipped."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import cython
 from cython.cimports.nad_agent._c import Bytes, FrameIndex, FrameRef, i64
@@ -13,6 +13,7 @@ from cython.cimports.nad_agent.meter._packet import (
     Outcomes,
     Packet,
     PacketRef,
+    skip_reasons,
 )
 from cython.cimports.nad_agent.meter.clock import Clock
 from cython.cimports.nad_agent.meter.decode import decode
@@ -21,30 +22,16 @@ from cython.cimports.nad_agent.meter.fragments import Fragments
 from cython.cimports.nad_agent.meter.placer import Placer
 from cython.cimports.nad_agent.meter.table import FlowTable
 
+from nad_agent import HOUR
 from nad_agent.capture.frames import Frames
 from nad_agent.meter.records import Records
-
-SKIP_REASONS = (  # in the order of the outcomes in `_packet.pxd`, after METERED
-    "not_ip",
-    "unknown_link_type",
-    "encrypted_wifi",
-    "truncated_header",
-    "malformed_header",
-    "nested_too_deep",
-    "orphan_fragment",
-    "tunnel_fragment",
-    "duplicate",
-)
+from nad_agent.meter.streams import Batch, Stream
 
 
 @cython.final
 @cython.cclass
 class Meter:
-    """Calls `on_flows(flows)` and `on_observations(snapshots, handshakes, now)` as it goes.
-
-    Times in those records are on a steady clock, which never steps back and starts at 0.
-    Adding `epoch` gives packet time; observations are handed on before it changes.
-    """
+    """Calls `on_flows(flows)` and `on_batch(batch)` as it goes, with times on the steady clock."""
 
     dispatch = cython.declare(Dispatch, visibility="readonly")
     table = cython.declare(FlowTable, visibility="readonly")
@@ -53,17 +40,23 @@ class Meter:
     fragments: Fragments
     placer: Placer
     outcomes: Outcomes
+    next_hour: i64
 
     def __init__(
         self,
         max_flows: int,
         on_flows: Callable[[Records], None] | None,
-        on_observations: Callable[[Records, Records, int], None],
+        on_batch: Callable[[Batch], None],
     ) -> None:
-        self.dispatch = Dispatch(on_flows, on_observations)
-        self.table = FlowTable(max_flows, self.dispatch)
         self.clock, self.fragments = Clock(), Fragments()
+        self.dispatch = Dispatch(self.clock, max_flows, on_flows, on_batch)
+        self.table = FlowTable(max_flows, self.dispatch)
         self.placer = Placer(self.table, self.clock)
+        self.next_hour = HOUR
+
+    def watch(self, streams: Collection[Stream]) -> None:
+        """Compute these streams, and no others. Call `flush` first if any were wanted before."""
+        self.dispatch.watch(streams)
 
     @property
     def now(self) -> int:
@@ -79,8 +72,8 @@ class Meter:
 
     @property
     def skipped(self) -> dict[str, int]:
-        counts = [self.outcomes[number + 1] for number in range(len(SKIP_REASONS))]
-        return {name: count for name, count in zip(SKIP_REASONS, counts, strict=True) if count}
+        counts = {name: self.outcomes[outcome] for outcome, name in skip_reasons().items()}
+        return {name: count for name, count in counts.items() if count}
 
     def feed(self, frames: Frames) -> None:
         data: Bytes = frames.data
@@ -95,6 +88,8 @@ class Meter:
             if outcome == METERED:
                 packet.time = time
                 outcome = self.meter_packet(data, frame, cython.address(packet))
+            elif packet.arp_at:
+                self.dispatch.show_arp(data, frame, cython.address(packet))
             self.outcomes[outcome] += 1
             self.packets += 1
 
@@ -103,13 +98,13 @@ class Meter:
         if self.clock.is_set:  # the first packet starts the clock, so live and replay agree
             self.advance(time)
 
-    def hurry(self) -> None:
+    def review_newest(self) -> None:
         """Take now the first snapshots that would otherwise wait for the next packet."""
         self.table.review_newest(self.clock.now)
 
     def flush(self) -> None:
         self.dispatch.flush_flows()
-        self.dispatch.flush_observations(self.clock.now)
+        self.dispatch.flush_batch(self.clock.now)
 
     def finish(self) -> None:
         self.dispatch.sampler.refill()
@@ -123,19 +118,28 @@ class Meter:
             self.follow_jump(packet_time)
         time: i64 = packet_time - self.clock.epoch
         if time > self.clock.now:
-            self.clock.now = time
-            if time >= self.table.next_tick:
-                self.table.advance(time)
+            self.run_clock(time)
         return time
+
+    @cython.cfunc
+    @cython.inline
+    def run_clock(self, time: i64) -> cython.int:
+        self.clock.now = time
+        while time >= self.next_hour:
+            self.table.advance(self.next_hour)
+            self.dispatch.flush_batch(self.next_hour)
+            self.next_hour += HOUR
+        if time >= self.table.next_tick:
+            self.table.advance(time)
+        return 0
 
     @cython.cfunc
     def follow_jump(self, packet_time: i64) -> cython.int:
         if not self.clock.is_set:
             self.clock.is_set, self.clock.epoch = True, packet_time
         elif self.clock.is_step(packet_time):
-            self.clock.now += self.clock.silence_before(packet_time)
-            self.table.advance(self.clock.now)
-            self.dispatch.flush_observations(self.clock.now)
+            self.run_clock(self.clock.now + self.clock.silence_before(packet_time))
+            self.dispatch.flush_batch(self.clock.now)
             self.clock.step(packet_time)
         return 0
 

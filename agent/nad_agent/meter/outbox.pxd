@@ -5,7 +5,7 @@ from nad_agent._c cimport i64
 cdef class Outbox:
     cdef object records
     cdef char* memory
-    cdef i64 record_size, count, capacity
+    cdef i64 record_size, count, capacity, spare
 
     cdef void* place(self) noexcept
     cdef bint is_full(self) noexcept

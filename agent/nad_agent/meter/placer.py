@@ -3,7 +3,15 @@
 import cython
 from cython.cimports.nad_agent._c import SECOND, Bytes, FrameRef, memset, u32
 from cython.cimports.nad_agent.meter import _flow as known
-from cython.cimports.nad_agent.meter._flow import NONE, ROW_SECONDS, EndRef, Flow, FlowRef, Row
+from cython.cimports.nad_agent.meter._flow import (
+    NONE,
+    ROW_SECONDS,
+    EndRef,
+    Flow,
+    FlowRef,
+    PacketInFlow,
+    Row,
+)
 from cython.cimports.nad_agent.meter._packet import DUPLICATE, METERED, Key, Packet, PacketRef
 from cython.cimports.nad_agent.meter._wire import ACK, SYN, TCP
 from cython.cimports.nad_agent.meter.clock import Clock
@@ -56,8 +64,14 @@ class Placer:
         follow(flow, packet, is_backward)
         if flow.facts & (known.ESTABLISHED if packet.ends.protocol == TCP else known.ANSWERED):
             self.table.half_open.remove(slot)
-        if self.dispatch.wants_snapshots:
+        if self.dispatch.wants_increments:
+            end.uncounted_frame_bytes += frame.wire
             self.watch(flow, data, frame, packet)
+        if self.dispatch.packet_interests:
+            placed = cython.declare(PacketInFlow)
+            placed.now, placed.frame, placed.packet = self.clock.now, frame, packet
+            placed.flow, placed.slot, placed.is_backward = flow, slot, is_backward
+            self.dispatch.show_packet(data, cython.address(placed))
         return DUPLICATE if flow.is_copy else METERED
 
     def renew_if_over(self, slot: cython.int, packet: PacketRef) -> cython.int:
@@ -78,8 +92,8 @@ class Placer:
             self.begin_conversation(slot, packet)
             flow.is_reply = is_reply
         else:
-            flow.credit.packets_out = flow.credit.packets_in = 0
-            flow.credit.bytes_out = flow.credit.bytes_in = 0
+            flow.counted.packets_out = flow.counted.packets_in = 0
+            flow.counted.bytes_out = flow.counted.bytes_in = 0
             self.begin_row(slot, packet)
         return 0
 
@@ -87,7 +101,7 @@ class Placer:
         flow: FlowRef = cython.address(self.table.flows[slot])
         memset(flow, 0, cython.sizeof(Flow) - cython.sizeof(Row))
         orient(flow, packet)
-        flow.began = flow.credit.time = packet.time
+        flow.began = flow.counted.time = packet.time
         flow.is_copy = self.has_many_interfaces and self.translations.is_copy(packet)
         self.begin_row(slot, packet)
 

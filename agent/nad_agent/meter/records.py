@@ -1,6 +1,5 @@
 """Reading the meter's records in Python. Their fields are declared in `_flow.pxd`."""
 
-from enum import IntFlag
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address
 
@@ -9,19 +8,8 @@ from numpy.typing import NDArray
 
 Records = NDArray[np.void]
 
-SECOND = 1_000_000
 ICMP, TCP, UDP, ICMPV6 = 1, 6, 17, 58
 TCP_FLAGS = ("FIN", "SYN", "RST", "PSH", "ACK", "URG", "ECE", "CWR")  # as `Side.flags` has them
-
-
-class Fact(IntFlag):
-    """The bits of `Flow.facts`."""
-
-    ANSWERED = 2
-    REFUSED = 4
-    ESTABLISHED = 8
-    ENDED = 16
-    GREETED = 128
 
 
 def ratio(part: NDArray[np.number], whole: NDArray[np.number]) -> NDArray[np.float64]:
@@ -48,6 +36,10 @@ def flag_count(side: Records, flag: str) -> NDArray[np.uint32]:
 def unpacked(address: bytes) -> IPv4Address | IPv6Address:
     wide = IPv6Address(address)
     return wide.ipv4_mapped or wide
+
+
+def mac_text(mac: int) -> str | None:
+    return mac.to_bytes(6).hex(":") if mac else None
 
 
 def as_number(address: IPv4Address | IPv6Address) -> int:

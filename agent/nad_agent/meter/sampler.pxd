@@ -1,6 +1,6 @@
 cimport cython
 from nad_agent._c cimport i64, u32
-from nad_agent.meter._flow cimport FlowRef, SnapshotRef
+from nad_agent.meter._flow cimport CountsRef, FlowRef, SnapshotRef
 from nad_agent.meter.context cimport HostContext
 from nad_agent.meter.slots cimport Index
 
@@ -11,7 +11,7 @@ cdef class Sampler:
     cdef Index exempt
     cdef i64 common_budget, reserve_budget, grace
 
-    cdef bint review(self, FlowRef flow, i64 now, bint is_final) noexcept
+    cdef bint review(self, FlowRef flow, CountsRef increment, i64 now, bint is_final) noexcept
     cdef bint is_exempt(self, FlowRef flow) noexcept
     cdef bint can_afford(self, FlowRef flow, i64 now, bint is_first) noexcept
     cdef void take(self, FlowRef flow, i64 now, SnapshotRef snapshot) noexcept

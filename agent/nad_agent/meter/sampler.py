@@ -14,12 +14,11 @@ from cython.cimports.nad_agent.meter._flow import (
     NONE,
     SERVICE,
     SOURCE,
+    CountsRef,
     FlowRef,
     ScopeRef,
     SnapshotRef,
     flows_in,
-    inward,
-    outward,
     recent_flows,
 )
 from cython.cimports.nad_agent.meter._packet import Key, make_key
@@ -60,20 +59,16 @@ class Sampler:
             key.rest = port
             self.exempt.add(cython.address(key))
 
-    def review(self, flow: FlowRef, now: i64, is_final: cython.bint) -> cython.bint:
-        """Credit the flow to host context, and say whether to take a snapshot of it."""
-        is_first: cython.bint = not flow.credit.facts
-        packets: u32 = outward(flow).length.count - flow.credit.packets_out
-        replies: u32 = inward(flow).length.count - flow.credit.packets_in
-        if not (packets or replies or flow.credit.is_open or flow.facts & ~flow.credit.facts):
-            return False
-        flow.fresh_packets = packets
-        flow.fresh_time = max(0, now - max(flow.credit.time, flow.row.first))
+    def review(
+        self, flow: FlowRef, increment: CountsRef, now: i64, is_final: cython.bint
+    ) -> cython.bint:
+        """Count the increment in host context, and say whether to take a snapshot of the flow."""
+        is_first: cython.bint = increment.flows != 0
         self.context.set_time(now)
-        self.context.credit(flow, now, is_final)
+        self.context.count(flow, increment, is_final)
         if not (
             is_first
-            or packets >= BUSY_PACKETS
+            or flow.fresh_packets >= BUSY_PACKETS
             or flows_in(cython.address(self.context.held[CHANNEL].past)) >= REPEATED_FLOWS
             or self.context.held[SERVICE].open >= MANY_FLOWS
         ):

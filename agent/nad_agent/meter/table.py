@@ -162,7 +162,7 @@ class FlowTable:
             if place == 2:
                 self.dispatch.sampler.context.warm(cython.address(self.flows[slot]))
         prefetch(cython.address(self.flows[slot].ends))
-        prefetch(cython.address(self.flows[slot].credit))
+        prefetch(cython.address(self.flows[slot].counted))
         prefetch(cython.address(self.flows[slot].row.forward))
         prefetch(cython.address(self.flows[slot].row.backward))
 

@@ -1,8 +1,7 @@
 from nad_agent._c cimport i64
 from nad_agent.meter._flow cimport CountsRef, FlowRef, ScopeRef, WindowRef
 
-cdef void collect_news(FlowRef flow, i64 now, CountsRef news) noexcept
-cdef void add_news(ScopeRef scope, FlowRef flow, CountsRef news) noexcept
+cdef void add_increment(ScopeRef scope, FlowRef flow, CountsRef increment) noexcept
 cdef void count_peer(ScopeRef scope, ScopeRef member) noexcept
 cdef void count_port(ScopeRef scope, ScopeRef member) noexcept
 cdef void roll(WindowRef window, i64 period) noexcept

@@ -1,78 +1,45 @@
 """The counting inside one scope of host context."""
 
 import cython
-from cython.cimports.nad_agent._c import SECOND, i64, memset, u32, u64
+from cython.cimports.nad_agent._c import i64, memset, u32, u64
 from cython.cimports.nad_agent.meter import _flow as known
 from cython.cimports.nad_agent.meter._flow import (
     Counts,
     CountsRef,
     FlowRef,
     ScopeRef,
-    SideRef,
     WindowRef,
     flows_in,
-    inward,
     outward,
 )
 
 
-def collect_news(flow: FlowRef, now: i64, news: CountsRef) -> cython.void:
-    """Take from the flow what has not been counted yet."""
-    memset(news, 0, cython.sizeof(Counts))
-    out: SideRef = outward(flow)
-    back: SideRef = inward(flow)
-    facts: u32 = (flow.facts | known.COUNTED) & ~flow.credit.facts
-    news.since = flow.began if facts & known.COUNTED else max(flow.credit.time, flow.row.first)
-    news.until = flow.row.last
-    news.flows = facts & known.COUNTED != 0
-    news.answered = facts & known.ANSWERED != 0
-    news.refused = facts & known.REFUSED != 0
-    news.established = facts & known.ESTABLISHED != 0
-    news.asked = facts & known.ASKED != 0
-    news.served = facts & known.SERVED != 0
-    news.greeted = facts & known.GREETED != 0
-    if facts & known.ENDED:
-        news.ended = 1
-        news.turns = flow.turns
-        news.seconds = cython.cast(cython.double, flow.row.last - flow.began) / SECOND
-    news.packets_out = out.length.count - flow.credit.packets_out
-    news.packets_in = back.length.count - flow.credit.packets_in
-    news.bytes_out = cython.cast(u64, out.length.total) - flow.credit.bytes_out
-    news.bytes_in = cython.cast(u64, back.length.total) - flow.credit.bytes_in
-
-    flow.credit.time = now
-    flow.credit.facts |= facts
-    flow.credit.packets_out, flow.credit.packets_in = out.length.count, back.length.count
-    flow.credit.bytes_out += news.bytes_out
-    flow.credit.bytes_in += news.bytes_in
-
-
-def add_news(scope: ScopeRef, flow: FlowRef, news: CountsRef) -> cython.void:
-    if news.flows:
+def add_increment(scope: ScopeRef, flow: FlowRef, increment: CountsRef) -> cython.void:
+    if increment.flows:
         port: u32 = flow.ends.destination_port if flow.began_backward else flow.ends.source_port
-        news.same_source_port = scope.totals.flows != 0 and port == scope.last_source_port
+        increment.same_source_port = scope.totals.flows != 0 and port == scope.last_source_port
         scope.last_source_port = port
         port = flow.ends.source_port if flow.began_backward else flow.ends.destination_port
-        news.next_port = 0 < port - scope.last_port <= 4
-        news.system_port = 0 < port < 1024
+        increment.next_port = 0 < port - scope.last_port <= 4
+        increment.system_port = 0 < port < 1024
         scope.last_port = port
         host: u64 = flow.ends.source.low if flow.began_backward else flow.ends.destination.low
-        news.next_door = scope.totals.flows != 0 and 0 < host ^ scope.last_destination < 256
+        increment.same_subnet = scope.totals.flows != 0 and 0 < host ^ scope.last_destination < 256
         scope.last_destination = host
-    if news.asked:
-        news.same_request = outward(flow).first_payload == scope.last_request
+    if increment.asked:
+        increment.same_request = outward(flow).first_payload == scope.last_request
         scope.last_request = outward(flow).first_payload
-    if news.ended:
-        size: u64 = flow.credit.bytes_out + flow.credit.bytes_in
-        news.same_size = 19 * size <= 20 * scope.last_size <= 21 * size
+    if increment.ended:
+        size: u64 = flow.counted.bytes_out + flow.counted.bytes_in
+        increment.same_size = 19 * size <= 20 * scope.last_size <= 21 * size
         scope.last_size = size
-    _add(cython.address(scope.recent.current), news)
-    _add(cython.address(scope.past.current), news)
-    scope.totals.flows += news.flows
-    scope.totals.packets_out += news.packets_out
-    scope.totals.packets_in += news.packets_in
-    scope.totals.bytes_out += news.bytes_out
-    scope.totals.bytes_in += news.bytes_in
+    _add(cython.address(scope.recent.current), increment)
+    _add(cython.address(scope.past.current), increment)
+    scope.totals.flows += increment.flows
+    scope.totals.packets_out += increment.packets_out
+    scope.totals.packets_in += increment.packets_in
+    scope.totals.bytes_out += increment.bytes_out
+    scope.totals.bytes_in += increment.bytes_in
 
 
 def count_peer(scope: ScopeRef, member: ScopeRef) -> cython.void:
@@ -138,7 +105,7 @@ def _add(counts: CountsRef, more: CountsRef) -> cython.void:
     counts.same_request += more.same_request
     counts.same_source_port += more.same_source_port
     counts.same_size += more.same_size
-    counts.next_door += more.next_door
+    counts.same_subnet += more.same_subnet
     counts.next_port += more.next_port
     counts.system_port += more.system_port
     counts.turns += more.turns

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Self
 from nad_agent.config.schema import Config, Format
 from nad_agent.errors import NadError
 from nad_agent.incidents.alert import Alert
+from nad_agent.notices import Notice
 from nad_agent.outputs import eve, text
 from nad_agent.outputs.files import append_whole, rotate_if_full
-from nad_agent.outputs.notice import Notice
 from nad_agent.outputs.outage import Outage, reason
 from nad_agent.outputs.terminal import wants_colour
 

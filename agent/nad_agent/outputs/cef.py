@@ -2,8 +2,8 @@
 
 from nad_agent import __version__
 from nad_agent.incidents.alert import Alert, Severity
-from nad_agent.outputs.eve import SIGNATURES
-from nad_agent.outputs.notice import Notice
+from nad_agent.kinds import kind_named
+from nad_agent.notices import Notice
 from nad_agent.outputs.terminal import printable
 
 _SEVERITIES = {Severity.HIGH: 8, Severity.MEDIUM: 6, Severity.LOW: 3, Severity.INFO: 1}
@@ -15,7 +15,11 @@ def encode(item: Alert | Notice, limit: int) -> str:
     """One line of ASCII, with as many of the extensions as fit."""
     header: tuple[object, ...]
     if isinstance(item, Alert):
-        header = (SIGNATURES[item.kind].id, f"NAD {item.title}", _SEVERITIES[item.severity])
+        header = (
+            kind_named(item.kind).signature_id,
+            f"NAD {item.title}",
+            _SEVERITIES[item.severity],
+        )
         extensions = _alert_extensions(item)
     else:
         header = (item.status, "NAD sensor health", 7 if item.blind else 0)

@@ -3,30 +3,14 @@
 import json
 import zlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from nad_agent.incidents.alert import Alert
-from nad_agent.kinds import Kind
-from nad_agent.outputs.notice import Notice
+from nad_agent.kinds import kind_named
+from nad_agent.notices import Notice
 from nad_agent.outputs.times import utc
 
 Event = dict[str, Any]
-
-
-class Signature(NamedTuple):
-    id: int  # SIEM rules match on it, so it never changes
-    category: str  # one of Suricata's classifications
-
-
-SIGNATURES = {
-    Kind.SCAN: Signature(9100001, "Detection of a Network Scan"),
-    Kind.FLOOD: Signature(9100002, "Detection of a Denial of Service Attack"),
-    Kind.REFLECTION: Signature(9100003, "Detection of a Denial of Service Attack"),
-    Kind.SLOW_DOS: Signature(9100004, "Attempted Denial of Service"),
-    Kind.BRUTE_FORCE: Signature(9100005, "Attempted User Privilege Gain"),
-    Kind.LATENCY: Signature(9100006, "Misc activity"),
-    Kind.ANOMALY: Signature(9100007, "Potentially Bad Traffic"),
-}
 
 
 def encode(item: Alert | Notice, limit: int | None = None) -> str:
@@ -42,7 +26,7 @@ def encode(item: Alert | Notice, limit: int | None = None) -> str:
 
 
 def _alert_event(alert: Alert) -> Event:
-    signature = SIGNATURES[alert.kind]
+    kind = kind_named(alert.kind)
     event = {
         "timestamp": _timestamp(alert.time),
         "flow_id": _flow_id(alert),
@@ -58,11 +42,11 @@ def _alert_event(alert: Alert) -> Event:
         "alert": {
             "action": "allowed",
             "gid": 1,
-            "signature_id": signature.id,
+            "signature_id": kind.signature_id,
             "rev": 1,
             "severity": int(alert.severity),
             "signature": f"NAD {alert.title}",
-            "category": signature.category,
+            "category": kind.category,
             "metadata": {
                 "incident_id": [alert.incident_id],
                 "phase": [alert.phase],

@@ -1,7 +1,7 @@
 """What a replay says when it is over."""
 
+from nad_agent.incidents.wording import counted
 from nad_agent.summary import Summary
-from nad_agent.words import counted
 
 SKIP_EXPLANATIONS = {
     "not_ip": "not IP (such as ARP)",

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from nad_agent import kinds
 from nad_agent.config import Config
 from nad_agent.errors import UsageError
 from nad_agent.incidents.alert import Alert, Direction, Phase, Severity, Traffic
-from nad_agent.kinds import Kind
 from nad_agent.outputs.alerts import AlertOutputs
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ def check_files_and_filter(config: Config) -> None:
 
 def check_config(config: Config) -> None:
     from nad_agent.capture import devices
-    from nad_agent.sensor import Sensor, SensorSettings
+    from nad_agent.sensor import Sensor
 
     check_files_and_filter(config)
     for key in ("eve", "flows", "summary", "report"):
@@ -40,7 +40,7 @@ def check_config(config: Config) -> None:
     for name in config.interfaces:
         if devices.link_state(name) is None:
             log.warning("interface %s does not exist; the agent would wait for it", name)
-    Sensor(SensorSettings(detectors=config.detectors, models=config.models), lambda _: None)
+    Sensor(config.sensor_settings(), lambda _: None)
     log.info("the configuration is valid")
 
 
@@ -70,7 +70,7 @@ def _test_alert(now: int) -> Alert:
     return Alert(
         incident_id=f"test-{now:x}",
         phase=Phase.START,
-        kind=Kind.ANOMALY,
+        kind=kinds.ANOMALY,
         title="test alert",
         severity=Severity.INFO,
         direction=Direction.EXTERNAL,

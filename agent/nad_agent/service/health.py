@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from nad_agent.outputs.notice import Status
+from nad_agent.notices import Status
 from nad_agent.service.statistics import Statistics
 
 HEAVY_SHARE = 0.01  # of the frames since the last check
@@ -11,7 +11,7 @@ HEAVY_LEAST = 100
 CALM_SECONDS = 60
 MAX_LINK_NOTICES = 10  # per interface and heartbeat, so that a flapping link cannot fill a spool
 
-News = Iterator[tuple[Status, str]]
+Messages = Iterator[tuple[Status, str]]
 
 
 class Health:
@@ -24,7 +24,7 @@ class Health:
         self._spool_losses: dict[str, int] = {}
         self._full_spools: set[str] = set()
 
-    def check(self, statistics: Statistics, now: float, heartbeat_seconds: int) -> News:
+    def check(self, statistics: Statistics, now: float, heartbeat_seconds: int) -> Messages:
         yield from self._interfaces(statistics)
         yield from self._kernel_drops(statistics, now)
         yield from self._spools(statistics)
@@ -33,7 +33,7 @@ class Health:
             self._link_notices.clear()
             yield Status.HEARTBEAT, statistics.line()
 
-    def _interfaces(self, statistics: Statistics) -> News:
+    def _interfaces(self, statistics: Statistics) -> Messages:
         for name, problem in statistics.interface_problems.items():
             if bool(problem) == (name in self._lost_interfaces):
                 continue
@@ -45,7 +45,7 @@ class Health:
                 self._lost_interfaces.remove(name)
                 yield Status.INTERFACE_BACK, f"interface {name} is back; capturing"
 
-    def _kernel_drops(self, statistics: Statistics, now: float) -> News:
+    def _kernel_drops(self, statistics: Statistics, now: float) -> Messages:
         drops = statistics.summary.kernel_drops - self._drops
         frames = statistics.summary.packets - self._packets + drops
         self._packets, self._drops = statistics.summary.packets, statistics.summary.kernel_drops
@@ -58,7 +58,7 @@ class Health:
             self._last_heavy_drops = None
             yield Status.DROPS_ENDED, f"heavy drops have ended; {self._drops} frames in all"
 
-    def _spools(self, statistics: Statistics) -> News:
+    def _spools(self, statistics: Statistics) -> Messages:
         for url, depth in statistics.spool_depths.items():
             if not depth:
                 self._full_spools.discard(url)

@@ -9,10 +9,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from nad_agent import DATA_FOLDER
 from nad_agent.config.yaml_file import read_config
 from nad_agent.errors import NadError, UsageError
 from nad_agent.outputs.files import replace_atomically
-from nad_agent.resources import SYSTEMD
 
 UNIT = Path("etc/systemd/system/nad-agent.service")
 USERS = Path("etc/sysusers.d/nad-agent.conf")
@@ -20,6 +20,7 @@ CONFIG = Path("etc/nad-agent/config.yaml")
 SHIPPED_COMMAND = "/opt/nad-agent/bin/nad-agent"
 
 _HIDDEN_FOLDERS = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # by the unit's sandbox
+SYSTEMD = DATA_FOLDER / "systemd"
 _BOOTED_WITH_SYSTEMD = Path("/run/systemd/system")
 
 log = logging.getLogger(__name__)

@@ -15,19 +15,20 @@ from nad_agent.capture.live import HOLD, LiveCapture, now
 from nad_agent.capture.ring import RingSettings
 from nad_agent.config import Config
 from nad_agent.errors import NadError, UsageError
-from nad_agent.incidents.policy import Network
+from nad_agent.notices import Notice, Status
 from nad_agent.outputs.alerts import AlertOutputs
-from nad_agent.outputs.notice import Notice, Status
 from nad_agent.outputs.summary_json import write_summary
 from nad_agent.outputs.terminal import printable
-from nad_agent.sensor import OwnTraffic, Sensor, SensorSettings
-from nad_agent.service import state
-from nad_agent.service.baselines import BaselineKeeper
+from nad_agent.policy import Network
+from nad_agent.sensor import Sensor
 from nad_agent.service.checks import check_files_and_filter
 from nad_agent.service.flow_log import FlowLog
 from nad_agent.service.health import Health
 from nad_agent.service.notify import Notifier
 from nad_agent.service.statistics import Statistics
+from nad_agent.settings import OwnTraffic, SensorSettings
+from nad_agent.state.folder import claim
+from nad_agent.state.keeper import StateKeeper
 
 if TYPE_CHECKING:
     from nad_agent.service.metrics import MetricsEndpoint
@@ -68,14 +69,14 @@ class Service:
         self._config = config
         self._notifier = Notifier()
         self._capture = LiveCapture()
-        resources.enter_context(state.claim(config.state_dir))
+        resources.enter_context(claim(config.state_dir))
         self._outputs = resources.enter_context(AlertOutputs(config, live=True))
         self._flows = resources.enter_context(closing(FlowLog(config)))
         self._networks: dict[str, set[Network]] = {}
         self._sniffed: set[Network] = set()
         self._routes: OwnTraffic = ()
         self._sensor = Sensor(self._sensor_settings(config), self._outputs.send, self._flows.write)
-        self._baselines = BaselineKeeper(config.state_dir, self._sensor)
+        self._keeper = StateKeeper(config.state_dir, self._sensor)
         self._metrics: MetricsEndpoint | None = None
         self._health = Health(time.monotonic())
         self._configure_capture_and_metrics()
@@ -95,6 +96,7 @@ class Service:
             config = self._without_restart(load_config())
             _check(config)
             self._sensor.reconfigure(self._sensor_settings(config))
+            self._keeper.restore()
             self._outputs.configure(config)
         except NadError as error:
             self._say(logging.ERROR, f"reload failed, so the old settings stay: {error}")
@@ -113,7 +115,7 @@ class Service:
         if frames := self._capture.close():
             self._sensor.feed(frames)
         self._sensor.finish()
-        self._baselines.save()
+        self._keeper.save()
         statistics = self._statistics()
         self._tell(Status.STOPPED, statistics.line(), statistics)
         if self._config.summary:
@@ -143,7 +145,7 @@ class Service:
         self._next_chores = moment + CHORE_SECONDS
         self._capture.check()
         self._follow_addresses()
-        self._baselines.save_if_due(moment)
+        self._keeper.save_if_due(moment)
         statistics = self._statistics()
         for status, words in self._health.check(statistics, moment, self._config.heartbeat_seconds):
             self._tell(status, words, statistics if status is Status.HEARTBEAT else None)
@@ -167,10 +169,7 @@ class Service:
         self._sensor.configure_site(self._config.policy(tuple(self._sniffed)), self._routes)
 
     def _sensor_settings(self, config: Config) -> SensorSettings:
-        policy = config.policy(tuple(self._sniffed))
-        return SensorSettings(
-            config.detectors, config.models, policy, config.max_flows, self._routes
-        )
+        return config.sensor_settings(tuple(self._sniffed), self._routes)
 
     def _without_restart(self, config: Config) -> Config:
         fixed = {key: getattr(self._config, key) for key in ("max_flows", "state_dir")}

@@ -42,13 +42,15 @@ class MetricsEndpoint(Collector):
     def collect(self) -> Iterator[Metric]:
         statistics = self._statistics
         counts = asdict(statistics.summary)
-        skipped = counts.pop("skipped")
+        skipped, shed = counts.pop("skipped"), counts.pop("shed")
+        del counts["leads"]
         for name, count in counts.items():
             family = GaugeMetricFamily if name in _GAUGES else CounterMetricFamily
             yield family(f"nad_{name}", name.replace("_", " ").capitalize(), count)
         up = {name: not problem for name, problem in statistics.interface_problems.items()}
         reached = {url: not failing for url, failing in statistics.collectors_failing.items()}
         yield _by("reason", skipped, CounterMetricFamily("nad_skipped", "Frames in no flow"))
+        yield _by("what", shed, CounterMetricFamily("nad_shed", "Dropped by a detector's bounds"))
         yield _by("interface", up, GaugeMetricFamily("nad_interface_up", "1 while capturing"))
         yield _by("output", reached, GaugeMetricFamily("nad_syslog_up", "0 while sending fails"))
         depth = GaugeMetricFamily("nad_spool_depth", "Messages that wait to be sent")

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from nad_agent.resources import MODELS
+from nad_agent.detectors.attacks import MODELS
 
 
 def whole_number(least: int, most: int = 2**31 - 1) -> Callable[[str], int]:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nad_agent.detect.finding import is_large_enough, parties
-from nad_agent.detect.manifest import BENIGN
+from nad_agent import kinds
+from nad_agent.detectors.attacks.manifest import BENIGN
+from nad_agent.detectors.attacks.verdicts import is_large_enough, parties
 from nad_agent.kinds import Kind
 from nad_agent.meter.records import Records, as_number
 from nad_training.corpus.catalogue import Entry, matches_rule
@@ -18,7 +19,7 @@ from nad_training.corpus.recording import UNDERNEATH, Recording, snapshots_of
 from nad_training.lab import SCENARIOS, Attack, generate, home_week
 from nad_training.lab.dice import Dice
 
-KINDS = (Kind.SCAN, Kind.FLOOD, Kind.REFLECTION, Kind.SLOW_DOS, Kind.BRUTE_FORCE)
+KINDS = (kinds.SCAN, kinds.FLOOD, kinds.REFLECTION, kinds.SLOW_DOS, kinds.BRUTE_FORCE)
 CLASSES = (BENIGN, *KINDS)
 UNCLEAR = -1  # the label of an attack that is still too small to tell
 LAB = "lab"
@@ -114,7 +115,11 @@ def _attack(entry: Entry, tap: str, backgrounds: Sequence[list[Entry]], seed: in
     case = _unlabelled(name, entry.source, recording, under)
     flows = case.snapshots["flow"]
     is_attack = matches_rule(entry.rule, flows) & ~_among(parties(flows)[0], victims)
-    _label(case, is_attack & (flows["ends"]["interface"] != UNDERNEATH), Kind(entry.truth.family))
+    _label(
+        case,
+        is_attack & (flows["ends"]["interface"] != UNDERNEATH),
+        kinds.kind_named(entry.truth.family),
+    )
     return case
 
 
@@ -129,10 +134,10 @@ def _lab(name: str, seed: int, budget: int | None, backgrounds: Sequence[list[En
         recording, under = _over_real(recording, hosts, backgrounds, dice)
     elif company == "lab":
         # Two attacks of one kind on one host would be one attack.
-        kinds: set[Kind | None] = ({None, *KINDS} - {SCENARIOS[name].kind}) if attacks else {None}
-        if attacks and Kind.FLOOD in kinds and dice.chance(0.5):
-            kinds = {Kind.FLOOD}  # of all company, a flood changes host context most
-        other = generate(dice.choice([n for n in SCENARIOS if SCENARIOS[n].kind in kinds]), seed)
+        beside: set[Kind | None] = ({None, *KINDS} - {SCENARIOS[name].kind}) if attacks else {None}
+        if attacks and kinds.FLOOD in beside and dice.chance(0.5):
+            beside = {kinds.FLOOD}  # of all company, a flood changes host context most
+        other = generate(dice.choice([n for n in SCENARIOS if SCENARIOS[n].kind in beside]), seed)
         beneath = Recording.of(other.packets)
         theirs = _lone_parties(other.attacks) or [_IPV4 + beneath.busiest_host().to_bytes(4)]
         # A victim is shared with a victim, and a source with a source, where both have one.

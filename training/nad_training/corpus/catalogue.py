@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nad_agent.detect.manifest import BENIGN
+from nad_agent.detectors.attacks.manifest import BENIGN
 from nad_agent.errors import NadError
 from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, Records, as_number
 from nad_training.tables.reading import Table, read_table

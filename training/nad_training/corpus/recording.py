@@ -7,13 +7,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from nad_agent import SECOND
 from nad_agent.capture.files import CaptureFile
 from nad_agent.capture.frames import FRAME, Frames
 from nad_agent.capture.records import PcapWalker
-from nad_agent.limits import MAX_FLOWS
+from nad_agent.meter import MAX_FLOWS
 from nad_agent.meter.meter import Meter
 from nad_agent.meter.outbox import SNAPSHOT
-from nad_agent.meter.records import SECOND, Records
+from nad_agent.meter.records import Records
+from nad_agent.meter.streams import SNAPSHOTS
 from nad_training.lab import Packets, to_pcap
 
 UNDERNEATH = 0xFFFF
@@ -104,8 +106,8 @@ class Recording:
 
 def take_snapshots(batches: Iterable[Frames], on_snapshots: Callable[[Records], None]) -> None:
     """Hands on all that the agent would score. Each array is valid only during the call."""
-    meter = Meter(MAX_FLOWS, None, lambda snapshots, *_: on_snapshots(snapshots))
-    meter.dispatch.watch(snapshots=True, handshakes=False)
+    meter = Meter(MAX_FLOWS, None, lambda batch: on_snapshots(batch.of(SNAPSHOTS)))
+    meter.watch([SNAPSHOTS])
     for frames in batches:
         meter.feed(frames)
     meter.finish()

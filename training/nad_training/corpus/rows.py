@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nad_agent.detect.features import feature_matrix
-from nad_agent.detect.finding import is_large_enough
+from nad_agent.detectors.attacks.features import feature_matrix
+from nad_agent.detectors.attacks.verdicts import is_large_enough
 from nad_training.corpus.cases import KINDS, LAB, UNCLEAR, Case, Maker
 from nad_training.lab.dice import Dice
 from nad_training.progress import run_jobs
@@ -18,7 +18,7 @@ ATTACK_ROWS, LAB_BENIGN_ROWS, REAL_BENIGN_ROWS = 24, 40, 400  # the most from on
 _SHARES = {(False, False): 0.35, (True, False): 0.35, (True, True): 0.25, (False, True): 0.05}
 
 
-class Table(NamedTuple):
+class TrainingSet(NamedTuple):
     rows: NDArray[np.float32]
     labels: NDArray[np.int8]
     weights: NDArray[np.float64]
@@ -26,22 +26,22 @@ class Table(NamedTuple):
     sources: NDArray[np.str_]
     backgrounds: NDArray[np.str_]
 
-    def where(self, kept: NDArray[np.bool_]) -> "Table":
-        return Table._make(column[kept] for column in self)
+    def where(self, kept: NDArray[np.bool_]) -> "TrainingSet":
+        return TrainingSet._make(column[kept] for column in self)
 
-    def without(self, sources: Sequence[str]) -> "Table":
+    def without(self, sources: Sequence[str]) -> "TrainingSet":
         return self.where(~(np.isin(self.sources, sources) | np.isin(self.backgrounds, sources)))
 
 
-def build_table(makers: Iterable[Maker], jobs: int) -> Table:
+def build_table(makers: Iterable[Maker], jobs: int) -> TrainingSet:
     return joined(run_jobs([partial(_sampled, make) for make in makers], jobs, "metering"))
 
 
-def _sampled(make: Maker) -> Table:
+def _sampled(make: Maker) -> TrainingSet:
     return sample(make())
 
 
-def sample(case: Case) -> Table:
+def sample(case: Case) -> TrainingSet:
     """A few rows of each label. A long capture weighs little more than a short one."""
     rng, labels = Dice(case.name).many, case.labels
     # Only a snapshot that is large enough for some kind can become a false finding.
@@ -58,7 +58,7 @@ def sample(case: Case) -> Table:
         chosen.append(rng.choice(places, count, replace=False, p=odds / odds.sum()))
         weights.append(np.full(count, 1 / (count + 2) if label else count**-0.5))
     rows = np.concatenate(chosen)
-    return Table(
+    return TrainingSet(
         feature_matrix(case.snapshots[rows]),
         labels[rows],
         np.concatenate(weights),
@@ -68,9 +68,9 @@ def sample(case: Case) -> Table:
     )
 
 
-def joined(parts: Sequence[Table]) -> Table:
+def joined(parts: Sequence[TrainingSet]) -> TrainingSet:
     numbered = [part._replace(cases=part.cases + number) for number, part in enumerate(parts)]
-    table = Table._make(map(np.concatenate, zip(*numbered, strict=True)))
+    table = TrainingSet._make(map(np.concatenate, zip(*numbered, strict=True)))
     for (is_lab, is_attack), share in _SHARES.items():
         members = ((table.sources == LAB) == is_lab) & ((table.labels > 0) == is_attack)
         if members.any():

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
 from nad_training.ebf.boosting import BinnedBoosting
-from nad_training.ebf.rows import Rows, assign_folds, check_weights, merge_repeats
+from nad_training.ebf.rows import WeightedRows, assign_folds, check_weights, merge_repeats
 from nad_training.progress import run_jobs
 
 _THREAD_POOLS = ThreadpoolController()
@@ -110,7 +110,7 @@ class ExtraBoostingForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _training_rows(
         self, x: ArrayLike, y: ArrayLike, weights: ArrayLike | None, groups: ArrayLike | None
-    ) -> Rows:
+    ) -> WeightedRows:
         if self.folds < 2:
             raise ValueError(f"folds must be 2 or more, not {self.folds}")
         features, labels = validate_data(self, x, y, dtype=np.float32)
@@ -124,7 +124,7 @@ class ExtraBoostingForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         group = None
         if groups is not None:
             group = np.unique(np.asarray(groups)[used], return_inverse=True)[1]
-        return merge_repeats(Rows(features[used], codes, weight[used], group))
+        return merge_repeats(WeightedRows(features[used], codes, weight[used], group))
 
     def _new_learners(self, seed: int) -> list[BaseEstimator]:
         common = {"min_samples_leaf": self.min_samples_leaf, "random_state": seed}
@@ -142,17 +142,17 @@ class ExtraBoostingForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ]
 
 
-def _fit(learner: BaseEstimator, rows: Rows) -> BaseEstimator:
+def _fit(learner: BaseEstimator, rows: WeightedRows) -> BaseEstimator:
     # One thread for each job: sums keep their order, and OpenMP does not spin on a busy machine.
     with _THREAD_POOLS.limit(limits=1):
         return clone(learner).fit(rows.x, rows.y, sample_weight=rows.weight)
 
 
 def _out_of_fold(
-    learner: BaseEstimator, rows: Rows, held_out: NDArray[np.bool_]
+    learner: BaseEstimator, rows: WeightedRows, held_out: NDArray[np.bool_]
 ) -> NDArray[np.float64]:
     """Probabilities for the held-out rows, from a learner that saw only the others."""
-    training = Rows(rows.x[~held_out], rows.y[~held_out], rows.weight[~held_out], None)
+    training = WeightedRows(rows.x[~held_out], rows.y[~held_out], rows.weight[~held_out], None)
     seen = np.unique(training.y)
     probabilities = np.zeros((held_out.sum(), rows.y.max() + 1))
     if len(seen) == 1:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from nad_agent.detectors.attacks import EBF
 from nad_agent.errors import UsageError
-from nad_agent.kinds import Detector
 from nad_training.ebf.estimator import ExtraBoostingForest
 from nad_training.ebf.export import to_onnx
 from nad_training.ebf.projection import Projection
@@ -33,7 +33,7 @@ def train_on_dataset(
     classes, known = model.classes_.tolist(), known_row_numbers(probabilities)
     trained = Trained(to_onnx(model, encoder.fill, projection), probabilities[known])
     known_rows = rows[held_out][known]
-    write_models(results.folder, {Detector.EBF: trained}, encoder.names, classes, known_rows)
+    write_models(results.folder, {EBF: trained}, encoder.names, classes, known_rows)
 
     seen = {row.tobytes() for row in rows[~held_out]}
     repeated = float(np.mean([row.tobytes() in seen for row in rows[held_out]]))

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 
 
-class Rows(NamedTuple):
+class WeightedRows(NamedTuple):
     x: NDArray[np.floating[Any]]
     y: NDArray[np.intp]
     weight: NDArray[np.float64]
@@ -25,7 +25,7 @@ def check_weights(weights: ArrayLike | None, count: int) -> NDArray[np.float64]:
     return weight
 
 
-def merge_repeats(rows: Rows) -> Rows:
+def merge_repeats(rows: WeightedRows) -> WeightedRows:
     """Each distinct row once, in a fixed order, with its copies' weight. Weights average 1."""
     parts = [rows.x, rows.y[:, None]] + ([] if rows.group is None else [rows.group[:, None]])
     raw = np.hstack([np.ascontiguousarray(part).view(np.uint8) for part in parts])
@@ -33,10 +33,10 @@ def merge_repeats(rows: Rows) -> Rows:
     _, first, copy_of = np.unique(keys, return_index=True, return_inverse=True)
     weight = np.bincount(copy_of, rows.weight)
     group = None if rows.group is None else rows.group[first]
-    return Rows(rows.x[first], rows.y[first], weight / weight.mean(), group)
+    return WeightedRows(rows.x[first], rows.y[first], weight / weight.mean(), group)
 
 
-def assign_folds(rows: Rows, folds: int, seed: int) -> NDArray[np.intp]:
+def assign_folds(rows: WeightedRows, folds: int, seed: int) -> NDArray[np.intp]:
     """Each row's fold. Groups, or else rows, are dealt out in turn, class by class.
 
     A group counts under its rarest class, so that the groups which hold that class are spread.

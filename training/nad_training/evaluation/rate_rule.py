@@ -3,9 +3,10 @@
 from collections import defaultdict, deque
 from operator import itemgetter
 
-from nad_agent.detect.finding import parties
+from nad_agent import SECOND
+from nad_agent.detectors.attacks.verdicts import parties
 from nad_agent.incidents.incident import QUIET_TIME
-from nad_agent.meter.records import SECOND, Records, unpacked
+from nad_agent.meter.records import Records, unpacked
 from nad_training.evaluation.judge import Claim
 
 FLOWS, WINDOW = 100, 10 * SECOND

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from nad_agent import SECOND
 from nad_agent.capture.files import CaptureFile
 from nad_agent.capture.frames import Frames
+from nad_agent.detectors import detector_names
 from nad_agent.incidents.alert import Alert
-from nad_agent.kinds import Detector
-from nad_agent.meter.records import SECOND, Records
-from nad_agent.sensor import Sensor, SensorSettings
+from nad_agent.meter.records import Records
+from nad_agent.sensor import Sensor
+from nad_agent.settings import SensorSettings
 from nad_training.corpus.catalogue import Entry
 from nad_training.evaluation.judge import Claim, Score, is_true, score
 from nad_training.evaluation.rate_rule import RateRule
@@ -22,7 +24,7 @@ Outcomes = list[tuple[Entry, list[Claim]]]
 
 def contenders(models: Path) -> dict[str, SensorSettings | None]:
     """Each detector alone, all together, and the rate rule, which has no settings."""
-    alone = {str(detector): SensorSettings((detector,), models) for detector in Detector}
+    alone = {name: SensorSettings((name,), models) for name in detector_names()}
     return {**alone, ALL: SensorSettings(models=models), RATE_RULE: None}
 
 

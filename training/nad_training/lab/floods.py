@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nad_training.lab.dice import Integers, Times
-from nad_training.lab.network import Network, Parties, Rows
+from nad_training.lab.network import Network, PacketRows, Parties
 from nad_training.lab.packets import ACK, CWR, ECE, ECHO_REPLY, FIN, PSH, RST, SYN, TCP, UDP, URG
 from nad_training.lab.protocols import COMMON_PORTS, Messages, look_up, syns, vary, web_greeting
 from nad_training.lab.tcp import Connection, any_ending
@@ -45,7 +45,7 @@ class Flood:
     def parties(self) -> Parties:
         return self.sources, self.victim
 
-    def send(self, **fields: ArrayLike) -> Rows:
+    def send(self, **fields: ArrayLike) -> PacketRows:
         return self.net.send(self.times, self.senders, self.victim, **fields)
 
     def ports(self, one_flow: bool, random_share: float) -> dict[str, int | Integers]:
@@ -58,7 +58,7 @@ class Flood:
         own = dice.ports if len(self.sources) > 10 else dice.fresh_ports
         return {"sport": own(self.count), "dport": dice.fresh_ports(self.count) if spread else port}
 
-    def noticed(self, rows: Rows) -> Rows:
+    def noticed(self, rows: PacketRows) -> PacketRows:
         """What the victim answers: nothing, everything, a share, or all until it is overwhelmed."""
         dice = self.net.dice
         share = self.net.some(rows, dice.random())

@@ -28,7 +28,7 @@ from nad_training.lab.packets import (
 
 Hosts = int | Integers
 Parties = tuple[Hosts, Hosts]  # an attack's sources and targets
-Rows = NDArray[np.void]
+PacketRows = NDArray[np.void]
 
 BENCHMARK_NET = 0xC6120000  # 198.18.0.0/15 stands for the internet
 MDNS_GROUP, SSDP_GROUP, MEDIA_GROUP, BROADCAST = 0xE00000FB, 0xEFFFFFFA, 0xEF010203, 0xFFFFFFFF
@@ -134,7 +134,7 @@ class Network:
     def full(self) -> bool:
         return self.written >= self.budget
 
-    def rows(self) -> Rows:
+    def rows(self) -> PacketRows:
         self.store_segments()
         return np.frombuffer(b"".join(self._chunks), ROW)
 
@@ -144,7 +144,7 @@ class Network:
         self.segments.clear()
         self.add(rows)
 
-    def add(self, rows: Rows, **fields: ArrayLike) -> Rows:
+    def add(self, rows: PacketRows, **fields: ArrayLike) -> PacketRows:
         """Write a copy of `rows`, with some fields changed."""
         rows = np.frombuffer(bytearray(rows.tobytes()), ROW)
         for name, value in fields.items():
@@ -153,7 +153,7 @@ class Network:
         self._stored += len(rows)
         return rows
 
-    def send(self, time: Times, src: Hosts, dst: Hosts, **fields: ArrayLike) -> Rows:
+    def send(self, time: Times, src: Hosts, dst: Hosts, **fields: ArrayLike) -> PacketRows:
         """Write a packet at each time: UDP, unless it has TCP flags or another `proto`."""
         defaults: dict[str, ArrayLike] = {"proto": UDP}
         if "flags" in fields:
@@ -164,18 +164,18 @@ class Network:
 
     def ping(
         self, time: Times, src: Hosts, dst: Hosts, payload: ArrayLike, kind: int = ECHO
-    ) -> Rows:
+    ) -> PacketRows:
         numbers = self.dice.getrandbits(16) << 16 | np.arange(len(time)) % 65536
         return self.send(time, src, dst, proto=ICMP, sport=kind, seq=numbers, payload=payload)
 
-    def some(self, rows: Rows, share: float) -> Rows:
+    def some(self, rows: PacketRows, share: float) -> PacketRows:
         return rows.compress(self.dice.mask(len(rows), share))
 
-    def repeat(self, rows: Rows, delays: tuple[float, ...]) -> None:
+    def repeat(self, rows: PacketRows, delays: tuple[float, ...]) -> None:
         for delay in delays:
             self.add(rows, time=rows["time"] + delay * self.dice.uniform(1, 1.03))
 
-    def answer(self, asked: Rows, wait: ArrayLike = 0, **fields: ArrayLike) -> Rows:
+    def answer(self, asked: PacketRows, wait: ArrayLike = 0, **fields: ArrayLike) -> PacketRows:
         """Write a reply to each packet; by default it mirrors the packet."""
         echo, flags = asked["proto"] == ICMP, asked["flags"]
         delay = self.delay(fields.get("src", asked["dst"]))
@@ -192,17 +192,17 @@ class Network:
         }
         return self.add(asked, **mirrored | fields)
 
-    def serve(self, asked: Rows, payload: ArrayLike, wait: ArrayLike = 0) -> Rows:
+    def serve(self, asked: PacketRows, payload: ArrayLike, wait: ArrayLike = 0) -> PacketRows:
         """Answer datagrams, except those that the network loses."""
         kept = ~self.dice.mask(len(asked), self.loss)
         payload, wait = (np.broadcast_to(value, len(asked))[kept] for value in (payload, wait))
         return self.answer(asked.compress(kept), wait, payload=payload)
 
-    def accept(self, syns: Rows) -> Rows:
+    def accept(self, syns: PacketRows) -> PacketRows:
         seq = self.dice.many.integers(1 << 32, size=len(syns))
         return self.answer(syns, flags=SYN | ACK, seq=seq, ack=syns["seq"] + 1, payload=0)
 
-    def refuse(self, asked: Rows) -> None:
+    def refuse(self, asked: PacketRows) -> None:
         """Answer as a closed port does (RFC 9293 section 3.10.7.1, RFC 1122 section 4.1.3.1)."""
         segments = asked.compress((asked["proto"] == TCP) & (asked["flags"] & RST == 0))
         acked = segments["flags"] & ACK > 0
@@ -211,7 +211,7 @@ class Network:
         self.answer(segments, flags=flags, ack=ack * ~acked, payload=0, options=0, window=0)
         self.icmp_error(self.rate_limited(asked.compress(asked["proto"] == UDP)))
 
-    def rate_limited(self, rows: Rows) -> Rows:
+    def rate_limited(self, rows: PacketRows) -> PacketRows:
         """The packets that draw an ICMP error: for each host a short burst, then a steady few."""
         slot = np.floor(rows["time"] * self.dice.pick(1, 1, 100, 1000, 1e6)).astype(np.int64)
         first_in_slot = np.unique(slot * 1_000_003 + rows["dst"], return_index=True)[1]
@@ -219,7 +219,7 @@ class Network:
 
     def icmp_error(
         self,
-        asked: Rows,
+        asked: PacketRows,
         kind: int = UNREACHABLE,
         code: int = PORT_UNREACHABLE,
         **fields: ArrayLike,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nad_training.lab.dice import Dice, Times
-from nad_training.lab.network import Hosts, Network, Rows
+from nad_training.lab.network import Hosts, Network, PacketRows
 from nad_training.lab.packets import SYN
 from nad_training.lab.tcp import Connection, any_ending
 
@@ -65,7 +65,7 @@ def visit(net: Network, time: float, client: int, server: int, largest: int = 60
     fetch(net, time, client, server, largest).close(any_ending(net.dice), linger)
 
 
-def dns_queries(net: Network, times: Times, client: Hosts, server: Hosts) -> Rows:
+def dns_queries(net: Network, times: Times, client: Hosts, server: Hosts) -> PacketRows:
     dice, count = net.dice, len(times)
     ports = dice.ports(count) if dice.chance(0.3) else dice.fresh_ports(count)
     return net.send(times, client, server, sport=ports, dport=53, payload=dice.sizes(count, 28, 75))
@@ -78,7 +78,7 @@ def look_up(net: Network, times: Times, client: Hosts, server: Hosts, answered: 
     net.serve(asked, asked["payload"] + 16 + many.exponential(70, count).astype(int), uncached)
 
 
-def syns(net: Network, times: Times, client: int, server: Hosts, port: Hosts) -> Rows:
+def syns(net: Network, times: Times, client: int, server: Hosts, port: Hosts) -> PacketRows:
     """First packets of connections that come to nothing."""
     stack = net.stack(client)
     ports = np.array([stack.next_port() for _ in times], int)

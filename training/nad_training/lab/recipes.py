@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from nad_agent import kinds
 from nad_agent.kinds import Kind
 from nad_training.lab import admins, devices, floods, impair, media, scans, servers, transfers, web
 from nad_training.lab.dice import Dice
@@ -37,7 +38,7 @@ def _recipes(
 
 SCENARIOS: dict[str, Recipe] = {
     **_recipes(
-        Kind.SCAN,
+        kinds.SCAN,
         scans.slow_port_scan,
         scans.lan_sweep,
         scans.worm,
@@ -53,13 +54,13 @@ SCENARIOS: dict[str, Recipe] = {
         udp_sweep=partial(scans.host_sweep, methods=("udp",)),
     ),
     **_recipes(
-        Kind.SCAN,
+        kinds.SCAN,
         scans.repeated_scan,
         budget=LARGE,
         full_scan=partial(scans.port_scan, method="syn", rates=(200, 50_000)),
     ),
     **_recipes(
-        Kind.FLOOD,
+        kinds.FLOOD,
         floods.syn_flood,
         floods.scattered_flood,
         floods.tcp_flood,
@@ -75,16 +76,16 @@ SCENARIOS: dict[str, Recipe] = {
         one_flow_udp_flood=partial(floods.udp_flood, one_flow=True),
         one_flow_icmp_flood=partial(floods.icmp_flood, one_flow=True),
     ),
-    **_recipes(Kind.FLOOD, floods.udp_blast, budget=LARGE),
+    **_recipes(kinds.FLOOD, floods.udp_blast, budget=LARGE),
     **_recipes(
-        Kind.REFLECTION,
+        kinds.REFLECTION,
         floods.udp_reflection,
         floods.synack_reflection,
         floods.icmp_reflection,
         floods.reflector_abuse,
     ),
     **_recipes(
-        Kind.SLOW_DOS,
+        kinds.SLOW_DOS,
         budget=(2000, 30_000),
         slowloris=partial(slow_dos, method="headers"),
         slow_post=partial(slow_dos, method="body"),
@@ -92,7 +93,7 @@ SCENARIOS: dict[str, Recipe] = {
         idle_hoarding=partial(slow_dos, method="idle"),
     ),
     **_recipes(
-        Kind.BRUTE_FORCE,
+        kinds.BRUTE_FORCE,
         ssh_guessing=partial(guess_passwords, services=("ssh",)),
         text_guessing=partial(guess_passwords, services=("ftp", "ftp", "telnet", "smtp", "pop3")),
         binary_guessing=partial(guess_passwords, services=("mysql", "rdp", "smb", "vnc", "mqtt")),

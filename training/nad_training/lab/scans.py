@@ -3,7 +3,7 @@
 import numpy as np
 
 from nad_training.lab.dice import Dice, Integers, Times
-from nad_training.lab.network import Network, Parties, Rows
+from nad_training.lab.network import Network, PacketRows, Parties
 from nad_training.lab.packets import ACK, FIN, HOST_UNREACHABLE, PSH, RST, SYN, URG
 from nad_training.lab.protocols import COMMON_PORTS, TLS, syns
 from nad_training.lab.tcp import CLIENT_RESETS, Connection, any_ending
@@ -49,7 +49,7 @@ class Scanner:
             moved = self.method != "ping" and dice.chance(0.6)
             net.add(silent, time=silent["time"] + delay, sport=silent["sport"] + moved)
 
-    def _probe(self, times: Times, hosts: Integers, ports: Integers) -> Rows:
+    def _probe(self, times: Times, hosts: Integers, ports: Integers) -> PacketRows:
         net, dice, count = self.net, self.net.dice, len(times)
         if self.method == "ping":
             return net.ping(times, self.host, hosts, dice.pick(0, 0, 8, 18, 32, 56))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nad_agent.kinds import Kind
+from nad_agent import kinds
 from nad_training.lab.devices import FAILURES, Device, discover
 from nad_training.lab.media import watch
 from nad_training.lab.network import Network
@@ -77,10 +77,10 @@ def demo() -> Scenario:
         connection.talk((dice.count(60, 600), -dice.count(100, 4000))).close(CLIENT_CLOSES)
 
     packets = packet_table(net)
-    slowdown = label(net, Kind.LATENCY, (clients, database), packets)
+    slowdown = label(net, kinds.LATENCY, (clients, database), packets)
     attacks = (
-        label(net, Kind.SCAN, (intruder, printer), packets),
-        label(net, Kind.FLOOD, (forged, shop), packets),
+        label(net, kinds.SCAN, (intruder, printer), packets),
+        label(net, kinds.FLOOD, (forged, shop), packets),
         replace(slowdown, start=(DEMO_EPOCH + STEADY_CONNECTIONS // 5) * MICROSECONDS),
     )
     return Scenario("demo", packets, attacks)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nad_training.lab.network import ROW_TYPES, Network, Rows, is_outside
+from nad_training.lab.network import ROW_TYPES, Network, PacketRows, is_outside
 from nad_training.lab.packets import (
     ECHO,
     ECHO_REPLY,
@@ -59,7 +59,7 @@ def _use_icmpv6(proto: Packets, kind: Packets, code: Packets) -> None:
     proto[icmp] = ICMPV6
 
 
-def _fragment(rows: Rows, room: int) -> Rows:
+def _fragment(rows: PacketRows, room: int) -> PacketRows:
     """Split the datagrams that do not fit in an Ethernet frame."""
     length = rows["payload"].astype(np.int64) + 8
     pieces = np.where(rows["proto"] == TCP, 1, -(-length // room))

@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from nad_agent.detect import wigner
-from nad_agent.detect.wigner import Floats
+from nad_agent.detectors.latency import wigner
+from nad_agent.detectors.latency.wigner import Floats
 from nad_agent.errors import NadError
 from nad_training.reproduce.data import read_tables
 from nad_training.reproduce.wigner_figure import ATTACK_ROWS, NORMAL_ROWS, draw
+from nad_training.reproduce.wigner_rivals import outer_product_pca, stft
 from nad_training.results import Results
 from nad_training.tables.dataset import read_features
 
@@ -34,8 +35,8 @@ def _wigner_svd(windows: Floats) -> Floats:
 
 _MEASURES: dict[str, Callable[[Floats], Floats]] = {
     "wigner-svd": _wigner_svd,
-    "stft-svd": lambda windows: wigner.singular_values(wigner.stft(windows)),
-    "pca": lambda windows: wigner.outer_product_pca(windows)[1][:, None],
+    "stft-svd": lambda windows: wigner.singular_values(stft(windows)),
+    "pca": lambda windows: outer_product_pca(windows)[1][:, None],
     "wigner-svd-shape": lambda windows: wigner.unit_length(
         _wigner_svd(windows - windows.mean(axis=1, keepdims=True))
     ),

@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
-from nad_agent.detect import wigner
-from nad_agent.detect.wigner import Floats
+from nad_agent.detectors.latency import wigner
+from nad_agent.detectors.latency.wigner import Floats
+from nad_training.reproduce.wigner_rivals import outer_product_pca, stft
 from nad_training.results import Results
 
 # As in the paper: 244 normal samples, then 256 under attack.
@@ -33,14 +34,12 @@ def draw(results: Results, name: str, unit: str, normal: Floats, attack: Floats)
             times[side].set(title=f"Series: {title}", xlabel="connection", ylabel=unit)
             spectra[side].plot(np.fft.rfftfreq(_LENGTH), np.fft.rfft(series[side]).real, lw=0.7)
             spectra[side].set(title="Fourier transform, real part", xlabel="cycles per connection")
-        _pictures(
-            list(stfts), np.abs(wigner.stft(series[:2], frequencies=_STFT_FREQUENCIES)), "STFT"
-        )
+        _pictures(list(stfts), np.abs(stft(series[:2], frequencies=_STFT_FREQUENCIES)), "STFT")
         _pictures(list(wigners), abs(distribution[:2]), "Wigner distribution")
 
         _differences(svd, wigner.singular_values(distribution))
         svd.set(title="Wigner singular values, less the normal ones", xlabel="rank", xscale="log")
-        _differences(pca, wigner.outer_product_pca(series)[0])
+        _differences(pca, outer_product_pca(series)[0])
         pca.set(title="First principal component, less the normal one", xlabel="connection")
 
 

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from nad_agent.detect.features import FEATURES
-from nad_agent.detect.manifest import model_path, read_manifest
-from nad_agent.detect.models import load_panel
-from nad_agent.detect.panel import Rows
+from nad_agent.detectors.attacks import AE2, EBF
+from nad_agent.detectors.attacks.ensemble import FeatureRows
+from nad_agent.detectors.attacks.features import FEATURES
+from nad_agent.detectors.attacks.manifest import model_path, read_manifest
+from nad_agent.detectors.attacks.models import load_ensemble
 from nad_agent.errors import NadError, UsageError
-from nad_agent.kinds import Detector
 from nad_training.corpus.cases import CLASSES, lab_cases
-from nad_training.corpus.rows import Table, build_table
+from nad_training.corpus.rows import TrainingSet, build_table
 from nad_training.model_folder import Trained, write_models
 from nad_training.results import Results
-from nad_training.shipped.site import Site, read_site
+from nad_training.shipped.site import SiteSample, read_site
 from nad_training.shipped.training import AUTOENCODER_FILE, Effort, ae2_settings
 from nad_training.transfer.autoencoder import Autoencoder
 from nad_training.transfer.export import to_onnx
@@ -28,12 +28,12 @@ MOST_LOSS = 0.1  # of any kind's flagged snapshots
 
 
 def adapt(captures: Sequence[Path], models: Path, effort: Effort, results: Results) -> None:
-    load_panel(models, (Detector.EBF, Detector.AE2))
+    load_ensemble(models, (EBF, AE2))
     manifest = read_manifest(models)
     if (tuple(manifest.features), tuple(manifest.classes)) != (FEATURES, CLASSES):
         raise UsageError(f"the models in {models} were not made by this version's build-models")
     before = Autoencoder.load(models / AUTOENCODER_FILE)
-    alarm = manifest.models[Detector.AE2].thresholds.alarm
+    alarm = manifest.models[AE2].thresholds.alarm
     site = read_site(captures, models)
     _report_incidents(site, results)
     if (count := len(site.rows) + len(site.set_aside)) < LEAST_ROWS or not len(site.set_aside):
@@ -76,15 +76,15 @@ def adapt(captures: Sequence[Path], models: Path, effort: Effort, results: Resul
     _write(after, models, results.folder)
 
 
-def flagged_share(model: Autoencoder, rows: Rows, alarm: float) -> float:
+def flagged_share(model: Autoencoder, rows: FeatureRows, alarm: float) -> float:
     return float(np.mean(1 - model.predict_proba(rows)[:, 0] >= alarm))
 
 
-def _lab(count: int, seed: int, effort: Effort) -> Table:
+def _lab(count: int, seed: int, effort: Effort) -> TrainingSet:
     return build_table(lab_cases(count, seed), effort.jobs)
 
 
-def _fitted(start: Autoencoder, site: Site, lab: Table, effort: Effort) -> Autoencoder:
+def _fitted(start: Autoencoder, site: SiteSample, lab: TrainingSet, effort: Effort) -> Autoencoder:
     """MMD aligns only the means, which rare rows hardly move, so the site also counts as benign."""
     count = len(site.rows)
     source = Source(
@@ -96,7 +96,7 @@ def _fitted(start: Autoencoder, site: Site, lab: Table, effort: Effort) -> Autoe
     return train(source, site.rows, ae2_settings(effort.steps, 1e-4, effort.seed), start)
 
 
-def _report_incidents(site: Site, results: Results) -> None:
+def _report_incidents(site: SiteSample, results: Results) -> None:
     rows = [
         (path.name, alert.title, alert.src_ip, alert.dest_ip, alert.evidence[0])
         for path, alert in site.incidents
@@ -109,12 +109,10 @@ def _report_incidents(site: Site, results: Results) -> None:
 
 def _write(ae2: Autoencoder, models: Path, folder: Path) -> None:
     manifest = read_manifest(models)
-    ebf, thresholds = manifest.models[Detector.EBF], manifest.models[Detector.AE2].thresholds
+    ebf, thresholds = manifest.models[EBF], manifest.models[AE2].thresholds
     trained = {
-        Detector.EBF: Trained(
-            model_path(models, Detector.EBF).read_bytes(), ebf.known_answers, ebf.thresholds
-        ),
-        Detector.AE2: Trained(to_onnx(ae2), ae2.predict_proba(manifest.known_rows), thresholds),
+        EBF: Trained(model_path(models, EBF).read_bytes(), ebf.known_answers, ebf.thresholds),
+        AE2: Trained(to_onnx(ae2), ae2.predict_proba(manifest.known_rows), thresholds),
     }
     write_models(folder, trained, manifest.features, manifest.classes, manifest.known_rows)
     ae2.save(folder / AUTOENCODER_FILE)

@@ -8,16 +8,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nad_agent import SECOND
 from nad_agent.capture.files import CaptureSet, is_stream
 from nad_agent.capture.frames import Frames
-from nad_agent.detect.features import FEATURES, feature_matrix
-from nad_agent.detect.finding import parties
-from nad_agent.detect.panel import Rows
+from nad_agent.detectors.attacks import EBF
+from nad_agent.detectors.attacks.ensemble import FeatureRows
+from nad_agent.detectors.attacks.features import FEATURES, feature_matrix
+from nad_agent.detectors.attacks.verdicts import parties
 from nad_agent.errors import UsageError
 from nad_agent.incidents.alert import Alert
-from nad_agent.kinds import Detector, Kind
-from nad_agent.meter.records import SECOND, Records, as_number
-from nad_agent.sensor import SensorSettings
+from nad_agent.kinds import Party, kind_named
+from nad_agent.meter.records import Records, as_number
+from nad_agent.settings import SensorSettings
 from nad_training.corpus.recording import take_snapshots
 from nad_training.evaluation.trials import incidents_in
 
@@ -26,19 +28,19 @@ BLOCKS = 25  # of each capture; every fifth is set aside
 MARGIN = 120 * SECOND  # around an incident, for the flows before and after its findings
 
 
-class Site(NamedTuple):
-    rows: Rows
-    set_aside: Rows
+class SiteSample(NamedTuple):
+    rows: FeatureRows
+    set_aside: FeatureRows
     incidents: list[tuple[Path, Alert]]
 
 
-def read_site(captures: Sequence[Path], models: Path) -> Site:
+def read_site(captures: Sequence[Path], models: Path) -> SiteSample:
     """Each capture is metered alone."""
     kept, set_aside, incidents = [], [], []
     for path in captures:
         if is_stream(str(path)):
             raise UsageError(f"{path}: adapt reads each capture twice, so it needs a file")
-        found = incidents_in(_batches(path), SensorSettings((Detector.EBF,), models))
+        found = incidents_in(_batches(path), SensorSettings((EBF,), models))
         alerts = [incident[-1] for incident in found]
         incidents += [(path, alert) for alert in alerts]
         sample = _Sample(alerts, MAX_ROWS // len(captures))
@@ -48,7 +50,7 @@ def read_site(captures: Sequence[Path], models: Path) -> Site:
         is_aside = np.arange(len(rows)) * BLOCKS // max(1, len(rows)) % 5 == 4
         kept.append(rows[~is_aside])
         set_aside.append(rows[is_aside])
-    return Site(np.concatenate(kept), np.concatenate(set_aside), incidents)
+    return SiteSample(np.concatenate(kept), np.concatenate(set_aside), incidents)
 
 
 def _batches(path: Path) -> Iterator[Frames]:
@@ -70,7 +72,7 @@ class _Sample:
         if sum(map(len, self._parts)) > self._most:
             self._parts, self._stride = [self.rows()[::2].copy()], 2 * self._stride
 
-    def rows(self) -> Rows:
+    def rows(self) -> FeatureRows:
         return np.concatenate(self._parts)
 
 
@@ -79,7 +81,7 @@ def _in_incidents(flows: Records, incidents: Sequence[Alert]) -> NDArray[np.bool
     source, destination = parties(flows)
     time, involved = flows["row"]["stamp"], np.zeros(len(flows), bool)
     for alert in incidents:
-        is_about_source = alert.kind in (Kind.SCAN, Kind.BRUTE_FORCE)
+        is_about_source = kind_named(alert.kind).groups_by is Party.SOURCE
         address = ip_address(alert.src_ip if is_about_source else alert.dest_ip)
         host = np.void(as_number(address).to_bytes(16))
         is_then = (alert.first_seen - MARGIN <= time) & (time <= alert.last_seen + MARGIN)

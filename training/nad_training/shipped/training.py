@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nad_agent.detect.features import FEATURES
-from nad_agent.detect.manifest import Thresholds
-from nad_agent.kinds import Detector
+from nad_agent.detectors.attacks import AE2, EBF
+from nad_agent.detectors.attacks.features import FEATURES
+from nad_agent.detectors.attacks.manifest import Thresholds
 from nad_training.corpus.cases import CLASSES, LAB
-from nad_training.corpus.rows import Table
+from nad_training.corpus.rows import TrainingSet
 from nad_training.ebf import export as ebf_export
 from nad_training.ebf.estimator import ExtraBoostingForest
 from nad_training.model_folder import Trained, write_models
@@ -33,7 +33,7 @@ class Models(NamedTuple):
     ae2: Autoencoder
 
 
-def fit(table: Table, effort: Effort) -> Models:
+def fit(table: TrainingSet, effort: Effort) -> Models:
     ebf = ExtraBoostingForest(
         n_trees=20,
         max_depth=18,
@@ -70,15 +70,17 @@ def ae2_settings(steps: int, learning_rate: float, seed: int) -> Settings:
     )
 
 
-def write(models: Models, table: Table, folder: Path, thresholds: Thresholds = THRESHOLDS) -> None:
+def write(
+    models: Models, table: TrainingSet, folder: Path, thresholds: Thresholds = THRESHOLDS
+) -> None:
     # The known rows come from the lab, so that nothing of anyone's capture is shipped.
     generated = table.where((table.sources == LAB) & (table.backgrounds == ""))
     by_class = [generated.rows[generated.labels == label] for label in range(len(CLASSES))]
     rows = np.concatenate([part[:: len(part) // KNOWN_ROWS_PER_CLASS + 1] for part in by_class])
     ebf, ae2 = models
     trained = {
-        Detector.EBF: Trained(ebf_export.to_onnx(ebf), ebf.predict_proba(rows), thresholds),
-        Detector.AE2: Trained(ae2_export.to_onnx(ae2), ae2.predict_proba(rows), thresholds),
+        EBF: Trained(ebf_export.to_onnx(ebf), ebf.predict_proba(rows), thresholds),
+        AE2: Trained(ae2_export.to_onnx(ae2), ae2.predict_proba(rows), thresholds),
     }
     write_models(folder, trained, FEATURES, CLASSES, rows)
     ae2.save(folder / AUTOENCODER_FILE)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nad_agent.detect.manifest import Thresholds
-from nad_agent.sensor import SensorSettings
+from nad_agent.detectors.attacks.manifest import Thresholds
+from nad_agent.settings import SensorSettings
 from nad_training.corpus.catalogue import Entry
-from nad_training.corpus.rows import Table
+from nad_training.corpus.rows import TrainingSet
 from nad_training.evaluation.trials import (
     ALL,
     Outcomes,
@@ -32,7 +32,9 @@ def source_folds(entries: Sequence[Entry]) -> list[list[str]]:
     return [ordered[start::FOLDS] for start in range(min(FOLDS, len(ordered)))]
 
 
-def validate(table: Table, entries: Sequence[Entry], effort: Effort, results: Results) -> None:
+def validate(
+    table: TrainingSet, entries: Sequence[Entry], effort: Effort, results: Results
+) -> None:
     outcomes: dict[str, Outcomes] = {}
     for fold in source_folds(entries):
         models = fit(table.without(fold), effort)

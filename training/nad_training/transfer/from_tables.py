@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nad_agent.detectors.attacks import AE2
 from nad_agent.errors import NadError, UsageError
-from nad_agent.kinds import Detector
 from nad_training.model_folder import Trained, write_models
 from nad_training.results import Results
 from nad_training.scores import known_row_numbers, report_scores
@@ -73,7 +73,7 @@ def train_on_domains(domains: Domains, settings: Settings, results: Results) -> 
     model = train(labelled, target[~held_out], settings)
     probabilities = model.predict_proba(target[held_out])
     known = known_row_numbers(probabilities)
-    models = {Detector.AE2: Trained(to_onnx(model, encoder.fill), probabilities[known])}
+    models = {AE2: Trained(to_onnx(model, encoder.fill), probabilities[known])}
     write_models(results.folder, models, encoder.names, classes.tolist(), target[held_out][known])
 
     shares = np.bincount(probabilities.argmax(axis=1), minlength=len(classes)) / held_out.sum()

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nad_agent import SECOND
 from nad_agent.incidents.alert import Alert
-from nad_agent.meter.records import SECOND
 from nad_agent.outputs.report.timeline import Stretch
 from nad_agent.outputs.times import utc
 

@@ -1,4 +1,4 @@
-"""Draws what Wigner-SVD saw. Each panel is its own image, so that a phone can stack them."""
+"""Draws what Wigner-SVD saw. Each plot is its own image, so that a phone can stack them."""
 
 import base64
 import io
@@ -8,35 +8,37 @@ from typing import TYPE_CHECKING, NamedTuple
 import matplotlib.style
 import numpy as np
 
+from nad_agent.detectors.latency.baseline import centred
+from nad_agent.detectors.latency.wigner import wigner_distribution
+from nad_agent.incidents.pictures import SeriesChange
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from nad_agent.detect.latency import SeriesView
 
 _USUAL, _CHANGED = "#64748b", "#1d4ed8"
 _MEDIA_TYPES = {"svg": "image/svg+xml", "jpeg": "image/jpeg"}  # noise is too large as PNG
 _METADATA = {"svg": {"Date": None}}
 
 
-class Panel(NamedTuple):
+class Plot(NamedTuple):
     title: str
     caption: str
     url: str
 
 
-def panels(view: "SeriesView") -> list[Panel]:
+def plots(view: SeriesChange) -> list[Plot]:
     return [
-        Panel(
+        Plot(
             view.name,
             "Connections from before the change, then the latest.",
             _image(_draw_series, view),
         ),
-        Panel(
+        Plot(
             "Time-frequency picture",
             "The Wigner distribution; darker is stronger. A level band is a rhythm.",
             _image(_draw_picture, view, "jpeg"),
         ),
-        Panel(
+        Plot(
             "Singular values",
             "A steep fall means a regular series. A change of level alone does not move them.",
             _image(_draw_singular_values, view),
@@ -45,7 +47,7 @@ def panels(view: "SeriesView") -> list[Panel]:
 
 
 def _image(
-    draw: Callable[["Axes", "SeriesView"], None], view: "SeriesView", form: str = "svg"
+    draw: Callable[["Axes", SeriesChange], None], view: SeriesChange, form: str = "svg"
 ) -> str:
     from matplotlib.figure import Figure
 
@@ -69,7 +71,7 @@ def _image(
     return f"data:{_MEDIA_TYPES[form]};base64,{base64.b64encode(image.getvalue()).decode()}"
 
 
-def _draw_series(axes: "Axes", view: "SeriesView") -> None:
+def _draw_series(axes: "Axes", view: SeriesChange) -> None:
     values, change = view.values, view.change_index
     axes.plot(values[:change], color=_USUAL, linewidth=1, label="before")
     axes.plot(range(change, len(values)), values[change:], color=_CHANGED, lw=1, label="latest")
@@ -77,8 +79,8 @@ def _draw_series(axes: "Axes", view: "SeriesView") -> None:
     _legend(axes)
 
 
-def _draw_picture(axes: "Axes", view: "SeriesView") -> None:
-    strength = np.abs(view.picture().T)
+def _draw_picture(axes: "Axes", view: SeriesChange) -> None:
+    strength = np.abs(wigner_distribution(centred(np.array(view.values))).T)
     axes.imshow(
         strength,
         origin="lower",
@@ -91,7 +93,7 @@ def _draw_picture(axes: "Axes", view: "SeriesView") -> None:
     axes.set(xlabel="connection", ylabel="cycles per connection")
 
 
-def _draw_singular_values(axes: "Axes", view: "SeriesView") -> None:
+def _draw_singular_values(axes: "Axes", view: SeriesChange) -> None:
     for values, colour, line, label in (
         (view.baseline_singular_values, _USUAL, "s--", "baseline"),
         (view.singular_values, _CHANGED, "o-", "latest"),

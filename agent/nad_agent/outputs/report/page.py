@@ -12,11 +12,14 @@ from markupsafe import Markup, escape
 from nad_agent import __version__
 from nad_agent.capture.files import CaptureSet
 from nad_agent.config import Config
+from nad_agent.detectors import detector_title
 from nad_agent.errors import NadError
+from nad_agent.incidents.pictures import SeriesChange
+from nad_agent.incidents.wording import counted
 from nad_agent.outputs.advice import next_step
 from nad_agent.outputs.report import inputs, units, wording
 from nad_agent.outputs.report.chart import chart
-from nad_agent.outputs.report.figures import panels
+from nad_agent.outputs.report.figures import plots
 from nad_agent.outputs.report.shortlist import Shortlist
 from nad_agent.outputs.report.talkers import Talkers
 from nad_agent.outputs.report.timeline import Timeline
@@ -24,9 +27,8 @@ from nad_agent.outputs.terminal import printable
 from nad_agent.outputs.times import clock
 from nad_agent.outputs.verdict import SKIP_EXPLANATIONS
 from nad_agent.summary import Summary
-from nad_agent.words import counted
 
-MAX_DRAWN = 10  # incidents with Wigner-SVD panels
+MAX_DRAWN = 10  # incidents with Wigner-SVD plots
 MAX_LISTED = 20  # files, and problems
 MAX_TEXT = 1000  # characters of outside text
 
@@ -49,7 +51,11 @@ class Report:
         is_cut = any(file.is_cut for file in captures.files)
         is_whole = not (stopped_by or captures.faults or is_cut)
         stretches = self.timeline.stretches()
-        views = [(alert.incident_id, alert.series) for alert in shown if alert.series]
+        views = [
+            (alert.incident_id, alert.picture)
+            for alert in shown
+            if isinstance(alert.picture, SeriesChange)
+        ]
         templates = _templates()
         style, script = (
             templates.get_template(name).render() for name in ("page.css", "copy.js.j2")
@@ -71,7 +77,7 @@ class Report:
             charts=[chart(stretch, shown) for stretch in stretches],
             uncharted=summary.packets - sum(int(each.packets.sum()) for each in stretches),
             incidents=self.incidents,
-            panels={name: panels(view) for name, view in views[:MAX_DRAWN]},
+            plots={name: plots(view) for name, view in views[:MAX_DRAWN]},
             hosts=self.talkers.hosts(),
             services=self.talkers.services(),
         )
@@ -101,7 +107,7 @@ def _templates() -> jinja2.Environment:
         duration=units.duration,
         clock=clock,
         next_step=next_step,
-        detector_name=wording.DETECTOR_NAMES.__getitem__,
+        detector_name=detector_title,
         file_name=inputs.file_name,
         tcpdump_command=inputs.tcpdump_command,
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, Records, unpacked
-from nad_agent.outputs.report.tally import Heaviest, Table
+from nad_agent.outputs.report.tally import Counters, Heaviest
 
 CAPACITY = 16_384
 SHOWN = 10
@@ -64,9 +64,9 @@ def _ranking(talkers: list[Talker], tally: Heaviest) -> Ranking:
     return Ranking(talkers, None if tally.is_exact else tally.shortfall)
 
 
-def _bytes(side: Records) -> Table:
+def _bytes(side: Records) -> Counters:
     return side["length"]["total"].astype(np.int64) + side["header_bytes"].astype(np.int64)
 
 
-def _halves(addresses: Records) -> Table:
+def _halves(addresses: Records) -> Counters:
     return np.column_stack([addresses["high"], addresses["low"]]).view(np.int64)

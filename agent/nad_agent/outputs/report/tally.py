@@ -3,16 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Table = NDArray[np.int64]
+Counters = NDArray[np.int64]
 
 
-def sum_runs(keys: Table, counts: Table) -> tuple[Table, Table]:
+def sum_runs(keys: Counters, counts: Counters) -> tuple[Counters, Counters]:
     """One row for each run of equal rows in `keys`, which must not be empty."""
     starts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1)))
     return keys[starts], np.add.reduceat(counts, starts)
 
 
-def sum_by_key(keys: Table, counts: Table) -> tuple[Table, Table]:
+def sum_by_key(keys: Counters, counts: Counters) -> tuple[Counters, Counters]:
     """One row for each distinct row of `keys`, in the order of its last column."""
     order = np.lexsort(keys.T)
     return sum_runs(keys[order], counts[order])
@@ -27,12 +27,12 @@ class Heaviest:
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self._parts: list[tuple[Table, Table]] = []
+        self._parts: list[tuple[Counters, Counters]] = []
         self._rows = 0
         self.is_exact = True
         self.shortfall = 0
 
-    def add(self, keys: Table, counts: Table) -> None:
+    def add(self, keys: Counters, counts: Counters) -> None:
         self._parts.append((keys, counts))
         self._rows += len(keys)
         if self._rows > 4 * self._capacity:  # sorting seldom keeps the cost per row low
@@ -44,7 +44,7 @@ class Heaviest:
         keys, counts = self._settle()
         return list(zip(keys[:count].tolist(), counts[:count].tolist(), strict=True))
 
-    def _settle(self) -> tuple[Table, Table]:
+    def _settle(self) -> tuple[Counters, Counters]:
         keys, counts = sum_by_key(*map(np.concatenate, zip(*self._parts, strict=True)))
         order = np.lexsort((-counts[:, 1], -counts[:, 0]))
         if len(order) > self._capacity:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nad_agent.meter.records import SECOND, Records
-from nad_agent.outputs.report.tally import Table, sum_by_key, sum_runs
+from nad_agent import SECOND
+from nad_agent.meter.records import Records
+from nad_agent.outputs.report.tally import Counters, sum_by_key, sum_runs
 
 MAX_BINS = 4096  # that hold a packet; empty ones cost nothing, so a stray time blurs no others
 MIN_STEPS, MAX_STEPS = 16, 300  # of one chart
@@ -21,8 +22,8 @@ class Stretch(NamedTuple):
 
     start: int
     step: int
-    packets: Table
-    bytes: Table
+    packets: Counters
+    bytes: Counters
 
     @property
     def end(self) -> int:
@@ -32,8 +33,8 @@ class Stretch(NamedTuple):
 class Timeline:
     def __init__(self) -> None:
         self._width = FINEST_WIDTH
-        self._bins: Table = np.zeros((0, 1), np.int64)
-        self._counts: Table = np.zeros((0, 2), np.int64)
+        self._bins: Counters = np.zeros((0, 1), np.int64)
+        self._counts: Counters = np.zeros((0, 2), np.int64)
         self.span: tuple[int, int] | None = None  # the earliest and the latest time
 
     @property
@@ -71,7 +72,7 @@ class Timeline:
             if packets[number] >= LEAST_SHARE * packets.max()
         ]
 
-    def _stretch(self, bins: Table, counts: Table) -> Stretch:
+    def _stretch(self, bins: Counters, counts: Counters) -> Stretch:
         step, least = self._width, SECOND if counts[:, 0].sum() < FEW_PACKETS else 0
         while bins[-1] - bins[0] >= MAX_STEPS or step < least:
             bins, step = bins // 2, step * 2

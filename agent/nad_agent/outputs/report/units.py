@@ -1,6 +1,6 @@
 """Numbers and times as the page writes them."""
 
-from nad_agent.meter.records import SECOND
+from nad_agent import SECOND
 
 _PREFIXES = ("", "k", "M", "G", "T", "P")
 _TIME_UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))

@@ -3,12 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from nad_agent.kinds import Detector
+from nad_agent.incidents.wording import counted
 from nad_agent.outputs.report.shortlist import Shortlist
 from nad_agent.summary import Summary
-from nad_agent.words import counted
-
-DETECTOR_NAMES = {Detector.EBF: "EBF", Detector.AE2: "AE2", Detector.WIGNER: "Wigner-SVD"}
 
 
 class Verdict(NamedTuple):
@@ -17,7 +14,7 @@ class Verdict(NamedTuple):
 
 
 def verdict(
-    incidents: Shortlist, summary: Summary, detectors: Collection[Detector], *, is_whole: bool
+    incidents: Shortlist, summary: Summary, detectors: Collection[str], *, is_whole: bool
 ) -> Verdict:
     part = "" if is_whole else " in the part that was read"
     if incidents.shown:
@@ -30,7 +27,7 @@ def verdict(
         return Verdict("Nothing was checked: there was no traffic to meter.", "unsure")
     if not detectors:
         return Verdict("Traffic was metered but not checked: all detectors were off.", "unsure")
-    if set(detectors) == {Detector.WIGNER}:
+    if set(detectors) == {"wigner"}:
         return Verdict(f"No latency change found{part}; attacks were not looked for.", "unsure")
     if summary.silenced_findings:
         return Verdict(f"No incident found{part}, other than what `allow` silenced.", "unsure")

@@ -6,8 +6,8 @@ import socket
 
 from nad_agent.config.syslog import Body, Destination, Transport
 from nad_agent.incidents.alert import Alert, Phase, Severity
+from nad_agent.notices import Notice
 from nad_agent.outputs import cef, eve, text
-from nad_agent.outputs.notice import Notice
 from nad_agent.outputs.terminal import printable
 from nad_agent.outputs.times import utc
 

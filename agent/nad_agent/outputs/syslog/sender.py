@@ -8,13 +8,13 @@ from urllib.parse import quote
 
 from nad_agent.config import Config
 from nad_agent.incidents.alert import Alert
+from nad_agent.incidents.wording import counted
+from nad_agent.notices import Notice, Status
 from nad_agent.outputs.files import MEGABYTE
-from nad_agent.outputs.notice import Notice, Status
 from nad_agent.outputs.outage import Outage
 from nad_agent.outputs.syslog import message
 from nad_agent.outputs.syslog.link import TIMEOUT, Link, Route, explain
 from nad_agent.outputs.syslog.spool import Spool
-from nad_agent.words import counted
 
 FIRST_RETRY = 0.25  # seconds
 SLOWEST_RETRY = 5.0

@@ -1,1 +1,0 @@
-"""The three detectors: EBF and AE2 on snapshots, Wigner-SVD on handshake series."""

@@ -1,0 +1,43 @@
+"""The list of detectors. Each is imported only by a run that uses it."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from nad_agent.errors import UsageError
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+
+class Listing(NamedTuple):
+    names: dict[str, str]  # as `--detectors` takes them, and as people write them
+    finds: str
+    location: str  # of a `Detector`, as "module:class"
+
+
+DETECTORS = [
+    Listing(
+        {"ebf": "EBF", "ae2": "AE2"},
+        "scans, floods and password guessing",
+        "nad_agent.detectors.attacks.detector:AttackDetector",
+    ),
+    Listing(
+        {"wigner": "Wigner-SVD"},
+        "changes in latency",
+        "nad_agent.detectors.latency.detector:LatencyDetector",
+    ),
+]
+
+
+def detector_names() -> tuple[str, ...]:
+    return tuple(name for listing in DETECTORS for name in listing.names)
+
+
+def detector_title(name: str) -> str:
+    return next((listing.names[name] for listing in DETECTORS if name in listing.names), name)
+
+
+def listings_for(names: "Iterable[str]") -> list[Listing]:
+    if unknown := set(names) - set(detector_names()):
+        choices = ", ".join(detector_names())
+        raise UsageError(f"the detector {min(unknown)!r} is unknown; choose from {choices}")
+    return [listing for listing in DETECTORS if set(names) & set(listing.names)]

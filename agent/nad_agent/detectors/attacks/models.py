@@ -1,0 +1,69 @@
+"""Loads the ONNX models of a folder, and refuses any that would not score as trained."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nad_agent.detectors.attacks import runtime
+from nad_agent.detectors.attacks.ensemble import Ensemble, Scorer
+from nad_agent.detectors.attacks.features import FEATURES
+from nad_agent.detectors.attacks.manifest import BENIGN, Manifest, model_path, read_manifest
+from nad_agent.errors import UsageError
+from nad_agent.kinds import ANOMALY, BRUTE_FORCE, FLOOD, REFLECTION, SCAN, SLOW_DOS, kind_named
+
+TOLERANCE = 1e-3
+_NAMES_SHOWN = 8
+
+
+def load_ensemble(folder: Path, detectors: Collection[str]) -> Ensemble:
+    manifest = read_manifest(folder)
+    _refuse_unknown(folder, "features that the agent does not compute", manifest.features, FEATURES)
+    if manifest.features != [name for name in FEATURES if name in manifest.features]:
+        raise UsageError(f"the manifest in {folder} lists features in another order than the agent")
+    kinds = {BENIGN, SCAN, FLOOD, REFLECTION, SLOW_DOS, BRUTE_FORCE, ANOMALY}
+    _refuse_unknown(folder, "classes that are no kind of attack", manifest.classes, kinds)
+    if manifest.classes[:1] != [BENIGN] or len(manifest.classes) < 2:
+        raise UsageError(f"the models in {folder} need the class {BENIGN!r} first, then attacks")
+    scorers = {}
+    for detector in detectors:
+        if detector not in manifest.models:
+            raise UsageError(f"{folder} has no {detector} model; leave it out with --detectors")
+        model = OnnxModel(model_path(folder, detector), manifest, detector)
+        scorers[detector] = Scorer(model.predict, manifest.models[detector].thresholds)
+    return Ensemble(scorers, manifest.features, [kind_named(name) for name in manifest.classes[1:]])
+
+
+class OnnxModel:
+    def __init__(self, path: Path, manifest: Manifest, detector: str) -> None:
+        try:
+            self._session = runtime.open_session(path.read_bytes())
+            answers = self.predict(np.array(manifest.known_rows, np.float32))
+            expected = np.array(manifest.models[detector].known_answers)
+        except OSError as error:
+            raise UsageError(f"cannot read the model {path}: {error.strerror}") from None
+        except Exception as error:  # onnxruntime's errors share no other base
+            cause = " ".join(str(error).split())
+            raise UsageError(f"{path} does not run as its manifest describes: {cause}") from None
+        shape = (len(manifest.known_rows), len(manifest.classes))
+        if not (
+            answers.shape == expected.shape == shape
+            and {len(row) for row in manifest.known_rows} == {len(manifest.features)}
+            and np.allclose(answers, expected, rtol=0, atol=TOLERANCE)
+        ):
+            raise UsageError(
+                f"{path} does not give its manifest's known answers: the files do not belong "
+                f"together, or onnxruntime {runtime.VERSION} computes them wrongly"
+            )
+
+    def predict(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
+        [probabilities] = self._session.run(["probabilities"], {"features": rows})
+        return np.asarray(np.clip(probabilities, 0, 1))
+
+
+def _refuse_unknown(folder: Path, what: str, names: list[str], known: Collection[str]) -> None:
+    if unknown := [name for name in names if name not in known]:
+        shown = ", ".join(map(repr, unknown[:_NAMES_SHOWN]))
+        more = f" and {len(unknown) - _NAMES_SHOWN} more" if len(unknown) > _NAMES_SHOWN else ""
+        raise UsageError(f"the models in {folder} use {what}: {shown}{more}")

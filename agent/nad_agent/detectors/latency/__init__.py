@@ -1,0 +1,1 @@
+"""Changes in a server's handshake times, by Wigner-SVD."""

@@ -1,0 +1,113 @@
+"""Turns the detectors' numbers into the operator's: the clock, names and policy."""
+
+from collections.abc import Callable
+from ipaddress import ip_address
+from typing import Any
+
+from nad_agent.incidents.alert import MAX_LISTED, Alert, Direction, Phase, Severity
+from nad_agent.incidents.finding import Finding
+from nad_agent.incidents.incident import Description, Incident
+from nad_agent.incidents.lead import Lead
+from nad_agent.kinds import Party
+from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, mac_text, unpacked
+from nad_agent.notices import Notice
+from nad_agent.policy import AllowRule, Policy, Subject
+
+MAX_SUSPECTS = 4096
+
+_PROTOCOL_NAMES: dict[int | str, str] = {ICMP: "ICMP", TCP: "TCP", UDP: "UDP", ICMPV6: "IPv6-ICMP"}
+_DIRECTIONS = {
+    (True, True): Direction.INTERNAL,
+    (True, False): Direction.OUTBOUND,
+    (False, True): Direction.INBOUND,
+    (False, False): Direction.EXTERNAL,
+}
+
+
+class Site:
+    """The network that is watched, as all detectors know it."""
+
+    def __init__(self, policy: Policy, notify: Callable[[Notice], None] = lambda _: None) -> None:
+        self.policy, self.notify = policy, notify
+        self.epoch = 0
+        self.interfaces: tuple[str, ...] = ()
+        # When each address was last blamed in an incident. It holds all of the earlier batches'
+        # findings, so it is the same at any batch size only where a batch ends a whole hour.
+        self.suspects: dict[bytes, int] = {}
+
+    def is_home(self, address: bytes) -> bool:
+        return self.policy.is_home(unpacked(address))
+
+    def rule_allowing(self, finding: Finding[Any]) -> AllowRule | None:
+        if not self.policy.allow:
+            return None
+        parties = unpacked(finding.source), unpacked(finding.destination)
+        mac = mac_text(finding.source_mac)
+        return self.policy.rule_allowing(
+            Subject(finding.kind, *parties, finding.port, mac, finding.domains)
+        )
+
+    def allows_lead(self, lead: Lead) -> bool:
+        parties = ip_address(lead.src_ip), ip_address(lead.dest_ip)
+        subject = Subject(lead.kind, *parties, lead.dest_port or 0, lead.src_mac, lead.domains)
+        return self.policy.rule_allowing(subject) is not None
+
+    def note_suspect(self, finding: Finding[Any]) -> None:
+        if finding.kind.groups_by is Party.SOURCE or self.is_home(finding.source):
+            self.suspects.pop(finding.source, None)
+            self.suspects[finding.source] = finding.time
+            if len(self.suspects) > MAX_SUSPECTS:
+                del self.suspects[next(iter(self.suspects))]
+
+    def alert(self, incident: Incident, facts: Description, phase: Phase, now: int) -> Alert:
+        from_home = facts.is_on_link or self.is_home(facts.source)
+        to_home = facts.is_on_link or self.is_home(facts.destination)
+        number, ports = facts.framing.interface, facts.ports
+        if not ports and facts.port is not None and isinstance(facts.protocol, int):
+            ports = ((facts.protocol, facts.port),)
+        return Alert(
+            incident_id=incident.identifier,
+            phase=phase,
+            kind=str(facts.kind),
+            title=facts.title or facts.kind.display_name,
+            severity=facts.severity or (Severity.HIGH if from_home else Severity.MEDIUM),
+            direction=_DIRECTIONS[from_home, to_home],
+            time=now + self.epoch,
+            first_seen=facts.first_seen + incident.first_epoch,
+            last_seen=facts.last_seen + incident.last_epoch,
+            src_ip=_text(facts.source),
+            dest_ip=_text(facts.destination),
+            proto=_protocol_name(facts.protocol),
+            dest_port=facts.port,
+            community_id=facts.community_id,
+            detectors=tuple(dict.fromkeys((*facts.detectors, *incident.remarks))),
+            score=facts.score,
+            evidence=(*facts.evidence, *incident.remarks.values()),
+            filter=facts.filter,
+            traffic=facts.traffic,
+            interface=(number < len(self.interfaces) and self.interfaces[number]) or None,
+            vlans=tuple(filter(None, divmod(facts.framing.vlans, 1 << 12))),
+            src_mac=mac_text(facts.source_mac) if from_home else None,
+            dest_mac=mac_text(facts.destination_mac) if to_home else None,
+            sources=tuple(map(_text, facts.sources[:MAX_LISTED] or [facts.source])),
+            targets=tuple(map(_text, facts.targets[:MAX_LISTED] or [facts.destination])),
+            ports=tuple(port_text(*port) for port in ports[:MAX_LISTED]),
+            open_ports=tuple(
+                f"{_text(host)} {port_text(*port)}" for host, *port in facts.open_ports[:MAX_LISTED]
+            ),
+            domains=facts.domains[:MAX_LISTED],
+            source_verified=facts.source_verified,
+            picture=facts.picture,
+        )
+
+
+def port_text(protocol: int, port: int) -> str:
+    return f"{_protocol_name(protocol).lower()}/{port}"
+
+
+def _protocol_name(protocol: int | str) -> str:
+    return _PROTOCOL_NAMES.get(protocol, str(protocol))
+
+
+def _text(address: bytes) -> str:
+    return str(unpacked(address))

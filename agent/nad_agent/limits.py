@@ -1,3 +1,0 @@
-"""Defaults that the command line needs before it loads NumPy."""
-
-MAX_FLOWS = 131_072

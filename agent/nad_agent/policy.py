@@ -1,0 +1,70 @@
+"""What the operator says about the site: what is inside, and what is allowed."""
+
+from collections.abc import Collection
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
+from typing import NamedTuple
+
+IpAddress = IPv4Address | IPv6Address
+Network = IPv4Network | IPv6Network
+
+PRIVATE_NETWORKS = tuple(
+    map(
+        ip_network,
+        "10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 169.254.0.0/16 127.0.0.0/8 "  # noqa: SIM905
+        "fc00::/7 fe80::/10 ::1/128".split(),
+    )
+)
+
+
+def within(address: IpAddress, networks: tuple[Network, ...]) -> bool:
+    return any(address in network for network in networks)
+
+
+class Subject(NamedTuple):
+    """What a rule is tried on."""
+
+    kind: str
+    source: IpAddress
+    destination: IpAddress
+    port: int
+    mac: str | None
+    domains: tuple[str, ...] = ()
+
+
+class AllowRule(NamedTuple):
+    """Silences the findings that match every part given. An empty part matches anything."""
+
+    sources: tuple[Network, ...] = ()
+    destinations: tuple[Network, ...] = ()
+    macs: tuple[str, ...] = ()  # of the source, as "aa:bb:cc:dd:ee:ff"
+    ports: Collection[int] = ()  # of the destination
+    kinds: tuple[str, ...] = ()
+    domains: tuple[str, ...] = ()  # each with all the names under it
+    name: str = ""  # under which its hits are counted
+
+    def matches(self, subject: Subject) -> bool:
+        return (
+            (not self.kinds or subject.kind in self.kinds)
+            and (not self.ports or subject.port in self.ports)
+            and (not self.macs or subject.mac in self.macs)
+            and (not self.sources or within(subject.source, self.sources))
+            and (not self.destinations or within(subject.destination, self.destinations))
+            and (not self.domains or self._covers(subject.domains))
+        )
+
+    def _covers(self, domains: tuple[str, ...]) -> bool:
+        suffixes = tuple(f".{domain}" for domain in self.domains)
+        return bool(domains) and all(f".{domain}".endswith(suffixes) for domain in domains)
+
+
+class Policy(NamedTuple):
+    home_networks: tuple[Network, ...] = PRIVATE_NETWORKS
+    allow: tuple[AllowRule, ...] = ()
+    dhcp_servers: tuple[str, ...] = ()  # IP or MAC addresses; if none is given, they are learned
+    ipv6_routers: tuple[str, ...] = ()
+
+    def is_home(self, address: IpAddress) -> bool:
+        return within(address, self.home_networks)
+
+    def rule_allowing(self, subject: Subject) -> AllowRule | None:
+        return next((rule for rule in self.allow if rule.matches(subject)), None)

@@ -1,0 +1,19 @@
+"""What the sensor and its detectors are told."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from nad_agent.meter import MAX_FLOWS
+from nad_agent.policy import Policy
+
+OwnTraffic = tuple[tuple[str, str, int], ...]  # source, destination and its port
+
+
+class SensorSettings(NamedTuple):
+    detectors: Collection[str] | None = None  # all
+    models: Path | None = None  # the shipped ones
+    policy: Policy = Policy()
+    max_flows: int = MAX_FLOWS  # only read at the start
+    own_traffic: OwnTraffic = ()  # metered, but hidden from the detectors
+    names: bool = True  # whether DHCP and DNS are read
