@@ -34,13 +34,15 @@ class Severity(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Traffic:
-    """An incident's totals so far. Bytes are transport payload."""
+    """An incident's totals so far. Bytes are transport payload; frame bytes have all headers."""
 
     flows: int = 0
     packets_to_victim: int = 0
     packets_from_victim: int = 0
     bytes_to_victim: int = 0
     bytes_from_victim: int = 0
+    frame_bytes_to_victim: int = 0
+    frame_bytes_from_victim: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
