@@ -6,17 +6,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nad_agent import kinds
+from nad_agent import SECOND, kinds
 from nad_agent.detectors.attacks.features import looks_like_reply
 from nad_agent.incidents.finding import Finding
 from nad_agent.kinds import Kind
 from nad_agent.meter.records import Records, from_first_sender, packed
+
+PATIENCE = 60 * SECOND
 
 
 class Verdict(NamedTuple):
     """What the models said of a snapshot. Its finding's source is whoever sent first."""
 
     score: float
+    weight: float  # 1 for an ordinary finding, more for a sure or busy one, less for a near miss
+    patience: int  # how long the attack's next finding may take, in microseconds
+    is_spread: bool  # the victim is the destination's /24 or /64
     detectors: tuple[str, ...]
     protocol: int
     looks_like_reply: bool
@@ -95,6 +100,9 @@ def findings_of(
             source_mac=macs[row],
             details=Verdict(
                 score=scores[row],
+                weight=2 if busy[row] else 1,
+                patience=PATIENCE,
+                is_spread=False,
                 detectors=detectors[row],
                 protocol=protocols[row],
                 looks_like_reply=replies[row],
