@@ -5,7 +5,9 @@ from scipy.stats import ttest_rel
 
 from nad_training.cli import main
 from nad_training.reproduce.ebf_report import t_tests
+from nad_training.reproduce.mmd_ae_report import gain
 from nad_training.reproduce.wigner import window_aucs
+from nad_training.results import Results
 from support.tables import flows, nad_train, save
 
 
@@ -36,16 +38,47 @@ def test_ebf_on_noise_succeeds_only_through_the_leaking_columns(tmp_path):
     assert {run["rows"] for run in metrics["held_out"]} == {60, 42, 102}
 
 
-def test_mmd_ae_runs_every_method_on_every_pair(tmp_path):
+def mmd_ae(tmp_path, *options):
     for seed, device in enumerate(("bell", "camera")):
         frame = flows(seed=seed)
         frame["Label"] = (frame["Label"] != "Benign").astype(int)
         save(frame.assign(HH_jit_L5_mean=0), tmp_path / f"n-baiot/{device}.csv.gz")
-    options = ("--steps", 20, "--jobs", 1)
-    metrics = nad_train("reproduce", "mmd-ae", "--data", tmp_path, *options, out=tmp_path / "out")
+    options = ("--steps", 20, "--jobs", 1, *options)
+    return nad_train("reproduce", "mmd-ae", "--data", tmp_path, *options, out=tmp_path / "out")
+
+
+def test_mmd_ae_runs_only_the_methods_named_and_their_control(tmp_path):
+    metrics = mmd_ae(tmp_path, "--methods", "neighbours")
+    assert list(metrics["mean_auc"]) == ["source-only-ae", "neighbours"]
+    assert "mmd_by_transfer_layers" not in metrics
+
+
+def test_mmd_ae_counts_wins_apart_for_the_sources_chosen_on(tmp_path):
+    aucs = {"ab": (0.9, 0.8), "ac": (1, 1 - 1e-16), "ba": (0.6, 0.7), "bc": (0.8, 0.9)}
+    runs = [
+        (*pair, method, auc)
+        for pair, both in aucs.items()
+        for method, auc in zip(("pseudo-label-ae", "source-only-ae"), both, strict=True)
+    ]
+    results = Results(tmp_path, 0)
+    gain(pd.DataFrame(runs, columns=["source", "target", "method", "auc"]), ["a"], results)
+    for group, mean, tally in [
+        ("choosing", 0.95, {"wins": 1, "ties": 1, "losses": 0}),
+        ("other", 0.7, {"wins": 0, "ties": 0, "losses": 2}),
+        ("all", 0.825, {"wins": 1, "ties": 1, "losses": 2}),
+    ]:
+        figures = results.metrics["by_sources"][group]["pseudo-label-ae"]
+        assert figures["mean_auc"] == pytest.approx(mean)
+        assert figures["against"] == {"source-only-ae": tally}
+
+
+def test_mmd_ae_runs_every_method_on_every_pair(tmp_path):
+    metrics = mmd_ae(tmp_path)
+    assert metrics["choosing_sources"] == ["bell"]
     assert metrics["pairs"] == 2
-    methods = ["ae", "skl-ae", "smd-ae", "mmd-ae", "mmd-ae-tied", "random-forest"]
-    assert list(metrics["mean_auc"]) == methods
+    methods = ["ae", "skl-ae", "smd-ae", "mmd-ae", "mmd-ae-tied", "pseudo-label-ae"]
+    assert list(metrics["mean_auc"]) == [*methods, "source-only-ae", "neighbours", "random-forest"]
+    assert metrics["mean_auc"]["pseudo-label-ae"] > 0.9
     assert metrics["mean_auc"]["mmd-ae-tied"] > 0.9
     assert metrics["cost"]["mmd-ae"]["parameters"] == 2 * metrics["cost"]["ae"]["parameters"]
     assert list(metrics["mmd_by_transfer_layers"]) == ["1", "2", "3"]

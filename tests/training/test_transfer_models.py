@@ -5,11 +5,14 @@ import pytest
 import torch
 from scipy.spatial.distance import euclidean
 from scipy.stats import entropy
+from sklearn.neighbors import NearestNeighbors
 
 from nad_agent.errors import NadError
+from nad_training.cli import main
 from nad_training.transfer.autoencoder import Autoencoder
 from nad_training.transfer.export import to_onnx
 from nad_training.transfer.losses import mmd, symmetric_kl
+from nad_training.transfer.pseudo_labels import pseudo_labels
 from nad_training.transfer.training import Settings, Source, train
 from nad_training.transfer.variants import Variant
 from support.onnx_scores import onnx_scores
@@ -76,11 +79,55 @@ def test_aligning_to_the_benign_class_clears_a_site_and_keeps_the_attacks(model)
     assert to_onnx(model) == before
 
 
-def test_rows_of_no_weight_are_never_drawn():
+@pytest.mark.parametrize("normal_class", [None, 0, 2])
+@pytest.mark.parametrize("seed", range(3))
+def test_pseudo_labels_agree_with_scikit_learn(seed, normal_class):
+    rng = np.random.default_rng(seed)
+    logs = [8 + rng.normal(size=(count, 4)) * rng.random(4) for count in (200, 1, 30)]
+    target = 8 + rng.normal(size=(2100, 4))
+    spreads = np.array([rows.std(axis=0) for rows in logs])
+    unit = 0.1 + (spreads.min(axis=0) if normal_class is None else spreads[normal_class])
+    finders = [NearestNeighbors(n_neighbors=min(5, len(rows))).fit(rows / unit) for rows in logs]
+    distances = np.array([finder.kneighbors(target / unit)[0].mean(axis=1) for finder in finders])
+    odds = (distances.T + 1e-3) ** -4
+    guesses = pseudo_labels([np.expm1(rows) for rows in logs], np.expm1(target), normal_class)
+    np.testing.assert_allclose(guesses, odds / odds.sum(axis=1, keepdims=True), atol=1e-3)
+
+
+def test_pseudo_labels_bear_repeated_rows_and_a_class_without_rows():
+    row = np.full((1, 5), 1e9)
+    guesses = pseudo_labels([ROWS, ROWS[:0], row.repeat(5000, axis=0)], row, None)
+    np.testing.assert_allclose(guesses, [[0, 0, 1]], atol=1e-6)
+
+
+def test_pseudo_labels_teach_an_attack_that_the_source_lacks():
+    """The source's floods have small packets, and the target's have large ones."""
+    rng = np.random.default_rng(0)
+    attack = np.arange(400) % 2
+
+    def device(flood_size):
+        rate = rng.normal(2 + 3 * attack[:, None], 0.05, (400, 1))
+        sizes = np.where(attack[:, None], flood_size, rng.uniform(5, 7, (400, 1)))
+        return np.exp(np.c_[rate, sizes + rng.normal(0, 0.05, (400, 6))])
+
+    source, target = Source(device(4), attack), device(7)
+    settings = replace(QUICK, variant=Variant.PSEUDO_LABEL_AE, normal_class=0)
+    alone, taught = (train(source, rows, settings).predict_proba(target) for rows in (None, target))
+    assert (alone.argmax(axis=1) == attack).mean() < 0.6
+    assert (taught.argmax(axis=1) == attack).mean() > 0.95
+
+
+def test_without_a_target_the_product_variants_are_one_model(model):
+    alone = train(SOURCE, None, replace(QUICK, variant=Variant.PSEUDO_LABEL_AE))
+    assert to_onnx(alone) == to_onnx(model)
+
+
+@pytest.mark.parametrize("variant", [Variant.MMD_AE_TIED, Variant.PSEUDO_LABEL_AE])
+def test_rows_of_no_weight_are_never_drawn(variant):
     weights = np.arange(300) < 150
-    settings = replace(QUICK, steps=10)
+    settings = replace(QUICK, variant=variant, steps=10)
     spoiled = np.where(weights, LABELS, 0)
-    first, second = (train(Source(ROWS, y, weights), None, settings) for y in (LABELS, spoiled))
+    first, second = (train(Source(ROWS, y, weights), ROWS, settings) for y in (LABELS, spoiled))
     assert to_onnx(first) == to_onnx(second)
 
 
@@ -124,3 +171,9 @@ def test_foreign_weights_are_refused(model, tmp_path, changes, cause):
     np.savez(path, **arrays | changes)
     with pytest.raises(NadError, match=cause):
         Autoencoder.load(path)
+
+
+def test_the_command_refuses_an_alignment_that_it_would_ignore(tmp_path, capsys):
+    command = "transfer --source s --target t --label y --method pseudo-label-ae --align-to benign"
+    assert main([*command.split(), "--out", str(tmp_path)]) == 2
+    assert "pseudo-label-ae aligns nothing" in capsys.readouterr().err

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from nad_training.commands import options
+from nad_training.reproduce.mmd_ae_methods import METHODS, Control
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +29,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_number(ebf, "--cv-rows", 10_000, "most rows of a data set to cross-validate", 100)
     options.add_jobs_option(mmd_ae)
     options.add_steps_option(mmd_ae)
+    mmd_ae.add_argument(
+        "--methods",
+        nargs="+",
+        choices=METHODS,
+        default=METHODS,
+        metavar="NAME",
+        help=f"run only these, and {Control.SOURCE_ONLY} to compare with: %(choices)s",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -43,7 +52,9 @@ def run(args: argparse.Namespace) -> None:
         from nad_training.reproduce import mmd_ae
         from nad_training.transfer.training import Settings
 
-        mmd_ae.reproduce(args.data, results, Settings(steps=args.steps, seed=args.seed), args.jobs)
+        settings = Settings(steps=args.steps, seed=args.seed)
+        methods = [m for m in METHODS.values() if m in (*args.methods, Control.SOURCE_ONLY)]
+        mmd_ae.reproduce(args.data, results, settings, args.jobs, methods)
     else:
         from nad_training.reproduce import wigner
 

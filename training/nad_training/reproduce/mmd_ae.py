@@ -2,9 +2,11 @@
 
 A fifth of each device's rows, drawn without regard to labels, is set aside. Models train on the
 rest of the source and the unlabelled rest of the target, and are scored on the target's fifth.
+Settings are chosen on the pairs of every third source, so the other pairs are reported apart.
 """
 
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import permutations
@@ -21,18 +23,21 @@ from nad_agent.errors import NadError
 from nad_training.progress import run_jobs
 from nad_training.reproduce import mmd_ae_report as report
 from nad_training.reproduce.data import read_tables
+from nad_training.reproduce.mmd_ae_methods import Control, Method
 from nad_training.results import Results
 from nad_training.tables.columns import Choice
 from nad_training.tables.dataset import held_out_fifth, load_dataset
 from nad_training.tables.encoding import Encoder
 from nad_training.transfer.autoencoder import Autoencoder
 from nad_training.transfer.losses import mmd
+from nad_training.transfer.pseudo_labels import pseudo_labels
 from nad_training.transfer.training import Settings, Source, train
 from nad_training.transfer.variants import Variant
 
-FOREST = "random-forest"
+_BENIGN = 0
 _LAYER_SEEDS = 5
 _CURVE_POINTS = 50
+_Rows = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -43,25 +48,34 @@ class _Device:
     held_out: NDArray[np.bool_]
 
 
-def reproduce(data: Path, results: Results, settings: Settings, jobs: int) -> None:
+def reproduce(
+    data: Path, results: Results, settings: Settings, jobs: int, methods: Sequence[Method]
+) -> None:
     devices = _load_devices(data, results, settings.seed)
     # A seed for each pair: with separate encoders, the first weights decide much of the result.
     work = [
-        partial(_run_pair, source, target, replace(settings, seed=seed))
+        partial(_run_pair, source, target, replace(settings, seed=seed), methods)
         for seed, (source, target) in enumerate(permutations(devices, 2), settings.seed)
     ]
     runs = pd.DataFrame([run for pair in run_jobs(work, jobs, "pairs") for run in pair])
     report.auc(runs, results)
+    report.gain(runs, [device.name for device in devices[::3]], results)
     report.cost(runs, results)
+    results.metrics["steps"] = settings.steps
+    if Variant.MMD_AE in methods:
+        _compare_layers(devices[0], devices[1], settings, jobs, results)
 
-    work_on_layers = [
-        partial(_gap_curve, devices[0], devices[1], replace(settings, seed=seed), layers)
+
+def _compare_layers(
+    source: _Device, target: _Device, settings: Settings, jobs: int, results: Results
+) -> None:
+    work = [
+        partial(_gap_curve, source, target, replace(settings, seed=seed), layers)
         for layers in range(1, len(settings.hidden) + 2)
         for seed in range(settings.seed, settings.seed + _LAYER_SEEDS)
     ]
-    curves = pd.concat(run_jobs(work_on_layers, jobs, "transfer layers"))
-    report.layers(curves, f"{devices[0].name} to {devices[1].name}", results)
-    results.metrics["steps"] = settings.steps
+    curves = pd.concat(run_jobs(work, jobs, "transfer layers"))
+    report.layers(curves, f"{source.name} to {target.name}", results)
 
 
 def _load_devices(data: Path, results: Results, seed: int) -> list[_Device]:
@@ -89,9 +103,7 @@ def _load_devices(data: Path, results: Results, seed: int) -> list[_Device]:
     return devices
 
 
-def _pair_rows(
-    source: _Device, target: _Device
-) -> tuple[Source, NDArray[np.float32], NDArray[np.float32]]:
+def _pair_rows(source: _Device, target: _Device) -> tuple[Source, _Rows, _Rows]:
     """The labelled source, the target's rows to train on, and its rows to score."""
     training = source.features[~source.held_out]
     encoder = Encoder(training)
@@ -100,21 +112,17 @@ def _pair_rows(
     return labelled, rows[~target.held_out], rows[target.held_out]
 
 
-def _run_pair(source: _Device, target: _Device, settings: Settings) -> list[dict[str, Any]]:
+def _run_pair(
+    source: _Device, target: _Device, settings: Settings, methods: Sequence[Method]
+) -> list[dict[str, Any]]:
     labelled, unlabelled, scored = _pair_rows(source, target)
     train(labelled, unlabelled, replace(settings, steps=1))  # torch's start-up is not to be timed
     runs = []
-    for method in (*Variant, FOREST):
+    for method in methods:
         start = time.process_time()
-        if isinstance(method, Variant):
-            model = train(labelled, unlabelled, replace(settings, variant=method))
-            parameters = method.autoencoders * sum(part.numel() for part in model.parameters())
-        else:
-            model = RandomForestClassifier(random_state=settings.seed)
-            model.fit(labelled.rows, labelled.labels)
-            parameters = None
+        predict, parameters = _fit(method, labelled, unlabelled, settings)
         trained = time.process_time()
-        attack = model.predict_proba(scored)[:, 1]
+        attack = predict(scored)[:, 1]
         predict_seconds = time.process_time() - trained
         runs.append(
             {
@@ -128,6 +136,23 @@ def _run_pair(source: _Device, target: _Device, settings: Settings) -> list[dict
             }
         )
     return runs
+
+
+def _fit(
+    method: Method, source: Source, target: _Rows, settings: Settings
+) -> tuple[Callable[[_Rows], _Rows], int | None]:
+    """A function from rows to class probabilities, and the number of parameters trained."""
+    if method is Control.FOREST:
+        forest = RandomForestClassifier(random_state=settings.seed)
+        return forest.fit(source.rows, source.labels).predict_proba, None
+    if method is Control.NEIGHBOURS:
+        by_class = source.by_class(2)
+        return lambda rows: pseudo_labels(by_class, rows, _BENIGN).numpy(), None
+    variant = Variant.PSEUDO_LABEL_AE if method is Control.SOURCE_ONLY else method
+    settings = replace(settings, variant=variant, normal_class=_BENIGN)
+    model = train(source, None if method is Control.SOURCE_ONLY else target, settings)
+    parameters = sum(part.numel() for part in model.parameters())
+    return model.predict_proba, variant.autoencoders * parameters
 
 
 def _gap_curve(source: _Device, target: _Device, settings: Settings, layers: int) -> pd.DataFrame:

@@ -1,8 +1,12 @@
 """Tables and plots of the MMD-AE experiments."""
 
+import math
+from collections.abc import Sequence
+
 import pandas as pd
 
-from nad_training.results import Results
+from nad_training.reproduce.mmd_ae_methods import Control
+from nad_training.results import Cell, Results
 from nad_training.transfer.variants import Variant
 
 # Mean AUC of table 4.2, then training hours and parameters of table 4.3.
@@ -15,9 +19,14 @@ _PAPER: dict[str, tuple[float, float, int]] = {
 _NOT_IN_PAPER = (None, None, None)
 
 
+def _auc_by_pair(runs: pd.DataFrame) -> pd.DataFrame:
+    by_pair = runs.pivot(index=["source", "target"], columns="method", values="auc")
+    return by_pair[list(runs["method"].unique())]
+
+
 def auc(runs: pd.DataFrame, results: Results) -> None:
-    methods = list(runs["method"].unique())
-    by_pair = runs.pivot(index=["source", "target"], columns="method", values="auc")[methods]
+    by_pair = _auc_by_pair(runs)
+    methods = list(by_pair.columns)
     results.metrics |= {
         "pairs": len(by_pair),
         "mean_auc": by_pair.mean().to_dict(),
@@ -39,9 +48,12 @@ def auc(runs: pd.DataFrame, results: Results) -> None:
             for method in methods
         ],
     )
-    with results.figure("auc", 12, 8) as figure:
-        panels = figure.subplots(2, 3, sharex=True, sharey=True)
-        for axes, method in zip(panels.flat, methods, strict=True):
+    rows = math.ceil(len(methods) / 3)
+    with results.figure("auc", 12, 4 * rows) as figure:
+        panels = figure.subplots(rows, 3, sharex=True, sharey=True)
+        for axes in panels.flat[len(methods) :]:
+            axes.set_visible(False)
+        for axes, method in zip(panels.flat, methods, strict=False):
             grid = runs[runs["method"] == method].pivot(
                 index="target", columns="source", values="auc"
             )
@@ -53,6 +65,35 @@ def auc(runs: pd.DataFrame, results: Results) -> None:
         figure.supxlabel("source device")
         figure.supylabel("target device")
         figure.colorbar(image, ax=panels, label="AUC", shrink=0.6)
+
+
+def gain(runs: pd.DataFrame, choosing_sources: Sequence[str], results: Results) -> None:
+    """Each method against the autoencoders without transfer, apart for the sources chosen on."""
+    by_pair = _auc_by_pair(runs).round(9)  # equal areas can differ in their last bit
+    is_choosing = by_pair.index.isin(choosing_sources, level="source")
+    groups = {"choosing": by_pair[is_choosing], "other": by_pair[~is_choosing], "all": by_pair}
+    baselines = [method for method in (Control.SOURCE_ONLY, Variant.AE) if method in by_pair]
+    results.say(f"The sources to choose settings on: {', '.join(choosing_sources)}.")
+    results.metrics |= {"choosing_sources": list(choosing_sources), "by_sources": {}}
+    for name, pairs in groups.items():
+        figures = results.metrics["by_sources"][name] = {}
+        rows: list[list[Cell]] = []
+        for method, aucs in pairs.items():
+            mean, perfect = aucs.mean(), int((aucs == 1).sum())
+            against = {baseline: _tally(aucs - pairs[baseline]) for baseline in baselines}
+            figures[method] = {"mean_auc": mean, "perfect": perfect, "against": against}
+            tallies = ("{wins}-{ties}-{losses}".format_map(tally) for tally in against.values())
+            rows.append([str(method), f"{mean:.4f}", perfect, *tallies])
+        results.table(
+            f"Wins-ties-losses in the {len(pairs)} pairs of {name} sources",
+            ["Method", "Mean AUC", "Pairs at 1", *(f"Against {other}" for other in baselines)],
+            rows,
+        )
+
+
+def _tally(lead: "pd.Series[float]") -> dict[str, int]:
+    outcomes = {"wins": lead > 0, "ties": lead == 0, "losses": lead < 0}
+    return {name: int(pairs.sum()) for name, pairs in outcomes.items()}
 
 
 def cost(runs: pd.DataFrame, results: Results) -> None:

@@ -38,12 +38,12 @@ class Autoencoder(nn.Module):
         self.register_buffer("span", torch.ones(widths[0]))
 
     def fit_scaling(self, rows: ArrayLike) -> None:
-        self.low, high = _signed_log(rows).aminmax(dim=0)
+        self.low, high = signed_log(rows).aminmax(dim=0)
         self.span = torch.where(high - self.low < _LEAST_SPAN, 1.0, high - self.low)
 
     def scale(self, rows: ArrayLike) -> Tensor:
         """Raw rows on a logarithmic scale, cut to the range that `fit_scaling` saw, as 0 to 1."""
-        return ((_signed_log(rows) - self.low) / self.span).clamp(0, 1)
+        return ((signed_log(rows) - self.low) / self.span).clamp(0, 1)
 
     def encode(self, scaled: Tensor) -> tuple[list[Tensor], Tensor]:
         """Each encoder layer's output, and the class scores."""
@@ -92,6 +92,6 @@ class Autoencoder(nn.Module):
         return model
 
 
-def _signed_log(rows: ArrayLike) -> Tensor:
+def signed_log(rows: ArrayLike) -> Tensor:
     values = torch.tensor(np.ascontiguousarray(rows, np.float32))
     return values.sign() * (1 + values.abs()).log()  # not log1p, which ONNX lacks

@@ -14,6 +14,7 @@ from tqdm import trange
 
 from nad_training.transfer.autoencoder import Autoencoder
 from nad_training.transfer.losses import mmd, symmetric_kl
+from nad_training.transfer.pseudo_labels import pseudo_labels
 from nad_training.transfer.variants import Variant
 
 _TIED_TRANSFER_WEIGHT = 0.1
@@ -26,6 +27,12 @@ class Source:
     rows: ArrayLike
     labels: ArrayLike
     weights: ArrayLike | None = None
+
+    def by_class(self, classes: int) -> list[NDArray[np.float32]]:
+        """The rows of each class, without those that are never drawn."""
+        rows, labels = np.asarray(self.rows, np.float32), np.asarray(self.labels)
+        is_drawn = True if self.weights is None else np.asarray(self.weights) > 0
+        return [rows[is_drawn & (labels == label)] for label in range(classes)]
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,8 @@ class Settings:
 
     A site's traffic is nearly all benign. Aligned with the whole source, it is pulled onto attacks.
     """
+    normal_class: int | None = None
+    """The source's class of benign traffic, if it has one. It sharpens the pseudo-labels."""
     seed: int = 0
     progress: bool = False
 
@@ -73,10 +82,13 @@ def train(
             raise ValueError("the source's rows, labels and weights differ in number")
         source_batches = _batches(weights, settings)
 
-        target_rows = None
+        target_rows = guesses = None
         if target is not None and settings.variant is not Variant.AE:
             target_rows = _scaled(ae2, target, "target")
             target_batches = _batches(np.ones(len(target_rows)), settings)
+            if settings.variant is Variant.PSEUDO_LABEL_AE:
+                by_class = source.by_class(ae1.widths[-1])
+                guesses = pseudo_labels(by_class, target, settings.normal_class)
         elif ae2 is not ae1:
             raise ValueError(f"{settings.variant} needs target rows")
         if settings.align_to_class is not None:
@@ -91,10 +103,15 @@ def train(
             anchor, scores, loss = _reconstruct(ae1, source_rows[batch])
             loss = loss + cross_entropy(scores, labels[batch])
             if target_rows is not None:
-                layers, _, target_loss = _reconstruct(ae2, target_rows[target_batches[step]])
-                if settings.align_to_class is not None:
-                    anchor, _ = ae1.encode(source_rows[anchor_batches[step]])
-                loss = loss + target_loss + _transfer_loss(anchor, layers, settings)
+                batch = target_batches[step]
+                layers, scores, target_loss = _reconstruct(ae2, target_rows[batch])
+                if guesses is not None:
+                    transfer_loss = cross_entropy(scores, guesses[batch])
+                else:
+                    if settings.align_to_class is not None:
+                        anchor, _ = ae1.encode(source_rows[anchor_batches[step]])
+                    transfer_loss = _layer_distance(anchor, layers, settings)
+                loss = loss + target_loss + transfer_loss
             optimizer.zero_grad()
             torch.autograd.backward(loss)
             optimizer.step()
@@ -120,7 +137,7 @@ def _first_weights(source: Source, settings: Settings, start: Autoencoder | None
     if start is not None:
         return copy.deepcopy(start)
     widths = (np.shape(source.rows)[1], *settings.hidden, int(np.max(source.labels)) + 1)
-    model = Autoencoder(widths, squashed=settings.variant is not Variant.MMD_AE_TIED)
+    model = Autoencoder(widths, squashed=settings.variant.is_from_paper)
     model.fit_scaling(source.rows)
     return model
 
@@ -148,7 +165,7 @@ def _reconstruct(model: Autoencoder, batch: Tensor) -> tuple[list[Tensor], Tenso
     return layers, scores, mse_loss(model.decode(layers[-1]), batch)
 
 
-def _transfer_loss(source: list[Tensor], target: list[Tensor], settings: Settings) -> Tensor:
+def _layer_distance(source: list[Tensor], target: list[Tensor], settings: Settings) -> Tensor:
     variant = settings.variant
     bottleneck_only = variant in (Variant.SKL_AE, Variant.SMD_AE)
     count = settings.transfer_layers or (1 if bottleneck_only else len(source))

@@ -17,7 +17,13 @@ class Variant(StrEnum):
 
     With separate weights, nothing tells AE2 which of its units stands for which class.
     """
+    PSEUDO_LABEL_AE = "pseudo-label-ae"
+    """One set of weights, which also learns the target's pseudo-labels. It has no MMD."""
 
     @property
     def autoencoders(self) -> int:
-        return 1 if self in (Variant.AE, Variant.MMD_AE_TIED) else 2
+        return 2 if self in (Variant.SKL_AE, Variant.SMD_AE, Variant.MMD_AE) else 1
+
+    @property
+    def is_from_paper(self) -> bool:
+        return self not in (Variant.MMD_AE_TIED, Variant.PSEUDO_LABEL_AE)
