@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from nad_agent import __version__
+from nad_agent.detectors import DETECTORS
 from nad_agent.errors import NadError, UsageError
 from nad_agent.meter import MAX_FLOWS
 from nad_agent.outputs.terminal import log_to_stderr
@@ -197,11 +198,11 @@ def _add_outputs(parser: argparse.ArgumentParser) -> None:
 
 def _add_detection(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("detection").add_argument
+    choices = (f"{' and '.join(listing.names)} ({listing.finds})" for listing in DETECTORS)
     add(
         "--detectors",
         metavar="LIST",
-        help="comma-separated, of ebf and ae2 (attacks) and wigner (latency); "
-        "default: all; none only meters flows",
+        help=f"comma-separated, of {', '.join(choices)}; default: all; none only meters flows",
     )
     add("--models", metavar="DIR", help="use these models, such as those of `nad-train adapt`")
     add("--state-dir", metavar="DIR", help="keep learned baselines and unsent alerts here")

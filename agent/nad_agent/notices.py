@@ -1,4 +1,4 @@
-"""What the sensor says about its own health."""
+"""What the sensor says about its own health, and about new devices."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ class Status(StrEnum):
     HEAVY_DROPS = "heavy_drops"
     DROPS_ENDED = "drops_ended"
     SPOOL_FULL = "spool_full"
+    NEW_DEVICE = "new_device"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +23,7 @@ class Notice:
     status: Status
     message: str
     counts: Mapping[str, int] = field(default_factory=dict)
+    details: Mapping[str, str] = field(default_factory=dict)  # such as a device's mac and name
 
     @property
     def blind(self) -> bool:

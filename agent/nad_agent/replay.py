@@ -13,6 +13,7 @@ from nad_agent.config import Config
 from nad_agent.errors import NadError
 from nad_agent.incidents.alert import Alert
 from nad_agent.meter.records import Records
+from nad_agent.notices import Notice
 from nad_agent.outputs.alerts import AlertOutputs
 from nad_agent.outputs.progress import Progress
 from nad_agent.outputs.results import FlowFile, begin_report, require_writable
@@ -61,7 +62,8 @@ class _Replay:
             self._filter = FrameFilter(config.filter)
         settings = config.sensor_settings()
         wants_flows = config.flows or config.report
-        self._sensor = Sensor(settings, self._send, self._write_flows if wants_flows else None)
+        on_flows = self._write_flows if wants_flows else None
+        self._sensor = Sensor(settings, self._send, on_flows, self._announce)
         self._captures = CaptureSet(paths, self._on_idle)
         self._outputs = AlertOutputs(config, live=False)
         self._flow_file = FlowFile(config.flows) if config.flows else None
@@ -132,6 +134,10 @@ class _Replay:
             self._report.incidents.add(alert)
         with self._noting_faults():
             self._outputs.send(alert)
+
+    def _announce(self, notice: Notice) -> None:
+        with self._noting_faults():
+            self._outputs.announce(notice)
 
     def _write_flows(self, flows: Records) -> None:
         if self._report:

@@ -61,7 +61,7 @@ def test_text_baseline():
     assert_baseline("alerts.txt", (text.paragraph(alert, colour=False) for alert in ALERTS))
 
 
-def test_eve_baseline():
+def test_eve_baseline(fixed_host):
     assert_baseline("eve.json", map(eve.encode, ITEMS))
 
 

@@ -16,6 +16,7 @@ from nad_agent.policy import PRIVATE_NETWORKS, AllowRule, Network, Policy
 from nad_agent.settings import OwnTraffic, SensorSettings
 
 Networks = tuple[Annotated[Network, values.network], ...]
+Servers = tuple[Annotated[str, values.ip_or_mac_address], ...]
 
 
 class Format(StrEnum):
@@ -45,6 +46,7 @@ class Allow(msgspec.Struct, frozen=True, kw_only=True):
     macs: tuple[Annotated[str, values.mac_address], ...] = ()
     ports: tuple[Annotated[range, values.port_range], ...] = ()
     kinds: tuple[Annotated[str, kind_name], ...] = ()
+    domains: tuple[Annotated[str, values.domain], ...] = ()
 
     def __post_init__(self) -> None:
         if not any(msgspec.structs.astuple(self)):
@@ -53,7 +55,7 @@ class Allow(msgspec.Struct, frozen=True, kw_only=True):
 
     def rule(self) -> AllowRule:
         ports = frozenset(chain.from_iterable(self.ports))
-        return AllowRule(self.sources, self.destinations, self.macs, ports, self.kinds)
+        return AllowRule(**msgspec.structs.asdict(self) | {"ports": ports})
 
 
 class Config(msgspec.Struct, frozen=True, kw_only=True):
@@ -69,6 +71,9 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     max_flows: Annotated[int, range(16, 2**22 + 1)] = MAX_FLOWS
     home_networks: Networks | None = None
     allow: tuple[Allow, ...] = ()
+    names: bool = True
+    dhcp_servers: Servers = ()
+    ipv6_routers: Servers = ()
 
     format: Format = Format.TEXT
     syslog: tuple[Destination, ...] = ()
@@ -97,11 +102,18 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     def sensor_settings(
         self, sniffed_networks: tuple[Network, ...] = (), own_traffic: OwnTraffic = ()
     ) -> SensorSettings:
-        policy = self.policy(sniffed_networks)
-        return SensorSettings(self.detectors, self.models, policy, self.max_flows, own_traffic)
+        return SensorSettings(
+            detectors=self.detectors,
+            models=self.models,
+            policy=self.policy(sniffed_networks),
+            max_flows=self.max_flows,
+            own_traffic=own_traffic,
+            names=self.names,
+        )
 
     def policy(self, sniffed_networks: tuple[Network, ...] = ()) -> Policy:
         home = self.home_networks
         if home is None:
             home = PRIVATE_NETWORKS + sniffed_networks
-        return Policy(home, tuple(allow.rule() for allow in self.allow))
+        rules = tuple(allow.rule() for allow in self.allow)
+        return Policy(home, rules, self.dhcp_servers, self.ipv6_routers)

@@ -1,6 +1,7 @@
 """Single values, from text. A parser raises ValueError with words that say how to fix the value."""
 
 import re
+from contextlib import suppress
 from enum import Enum
 from ipaddress import ip_address, ip_interface
 from pathlib import Path
@@ -96,6 +97,25 @@ def mac_address(text: str) -> str:
     if not re.fullmatch(r"[0-9a-f]{12}", digits):
         raise ValueError(f"{text!r} is not a MAC address; write it like 02:00:5e:10:00:01")
     return bytes.fromhex(digits).hex(":")
+
+
+def ip_or_mac_address(text: str) -> str:
+    for parser in (ip_address, mac_address):
+        with suppress(ValueError):
+            return str(parser(text))
+    raise ValueError(
+        f"{text!r} is neither an IP nor a MAC address; "
+        "write it like 192.168.1.1, fe80::1 or 02:00:5e:10:00:01"
+    )
+
+
+def domain(text: str) -> str:
+    """As DNS carries it. A rule covers the names under a domain anyway, so `*.` adds nothing."""
+    with suppress(UnicodeError):
+        name = text.lower().removeprefix("*").strip(".").encode("idna").decode()
+        if re.fullmatch(r"([\w-]+\.)*[\w-]*[a-z][\w-]*", name):
+            return name
+    raise ValueError(f"{text!r} is not a domain; write it like example.org")
 
 
 def interface_name(text: str) -> str:

@@ -1,6 +1,7 @@
 """Alerts and health notices in Suricata's EVE layout."""
 
 import json
+import socket
 import zlib
 from collections.abc import Iterator
 from typing import Any
@@ -11,6 +12,9 @@ from nad_agent.notices import Notice
 from nad_agent.outputs.times import utc
 
 Event = dict[str, Any]
+
+_NAMES = ("src_name", "dest_name")
+_LISTS = ("sources", "targets", "ports", "open_ports", "domains")
 
 
 def encode(item: Alert | Notice, limit: int | None = None) -> str:
@@ -30,6 +34,7 @@ def _alert_event(alert: Alert) -> Event:
     event = {
         "timestamp": _timestamp(alert.time),
         "flow_id": _flow_id(alert),
+        "host": socket.gethostname(),
         "in_iface": alert.interface,
         "event_type": "alert",
         "vlan": list(alert.vlans) or None,
@@ -58,13 +63,16 @@ def _alert_event(alert: Alert) -> Event:
                 "filter": [alert.filter],
                 "flows": [str(alert.traffic.flows)],
                 "last_seen": [_timestamp(alert.last_seen)],
+                "source_verified": ["yes" if alert.source_verified else "no"],
+                **{key: [name] for key in _NAMES if (name := getattr(alert, key))},
+                **{key: list(items) for key in _LISTS if (items := getattr(alert, key))},
             },
         },
         "flow": {
             "pkts_toserver": alert.traffic.packets_to_victim,
             "pkts_toclient": alert.traffic.packets_from_victim,
-            "bytes_toserver": alert.traffic.bytes_to_victim,
-            "bytes_toclient": alert.traffic.bytes_from_victim,
+            "bytes_toserver": alert.traffic.frame_bytes_to_victim,
+            "bytes_toclient": alert.traffic.frame_bytes_from_victim,
             "start": _timestamp(alert.first_seen),
         },
     }
@@ -74,32 +82,42 @@ def _alert_event(alert: Alert) -> Event:
 def _notice_event(notice: Notice) -> Event:
     return {
         "timestamp": _timestamp(notice.time),
+        "host": socket.gethostname(),
         "event_type": "nad_health",
         "health": {
             "status": notice.status,
             "blind": notice.blind,
             "message": notice.message,
             **notice.counts,
+            **notice.details,
         },
     }
 
 
 def _expendable(event: Event) -> Iterator[tuple[Any, str | int]]:
     """Containers and the key to delete from each."""
-    if "health" in event:
-        yield event["health"], "message"
+    if health := event.get("health"):
+        yield health, "message"
+        yield from ((health, key) for key in reversed(list(health)) if key != "status")
         return
     alert = event["alert"]
     metadata = alert["metadata"]
     yield from ((metadata, key) for key in ("last_seen", "flows"))
     yield from ((event, key) for key in ("flow_id", "flow"))
+    lists = [metadata[key] for key in _LISTS if key in metadata]
+    while len(longest := max(lists, key=len, default=[])) > 1:
+        yield longest, -1
     while len(metadata["evidence"]) > 1:
         yield metadata["evidence"], -1
+    yield from ((metadata, key) for key in ("sources", "targets", "ports") if key in metadata)
     yield from ((event, key) for key in ("community_id", "in_iface", "vlan") if key in event)
     yield metadata, "filter"
+    yield event, "host"  # syslog's header has it too
+    yield from ((metadata, key) for key in ("open_ports", "domains", *_NAMES) if key in metadata)
     if "ether" in event:
         yield event, "ether"
-    yield from ((metadata, key) for key in ("evidence", "score", "detectors", "direction"))
+    least = ("evidence", "score", "detectors", "direction", "source_verified")
+    yield from ((metadata, key) for key in least)
     yield from ((alert, key) for key in ("category", "rev", "gid", "action"))
 
 

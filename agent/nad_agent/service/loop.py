@@ -75,7 +75,9 @@ class Service:
         self._networks: dict[str, set[Network]] = {}
         self._sniffed: set[Network] = set()
         self._routes: OwnTraffic = ()
-        self._sensor = Sensor(self._sensor_settings(config), self._outputs.send, self._flows.write)
+        self._sensor = Sensor(
+            self._sensor_settings(config), self._outputs.send, self._flows.write, self._announce
+        )
         self._keeper = StateKeeper(config.state_dir, self._sensor)
         self._metrics: MetricsEndpoint | None = None
         self._health = Health(time.monotonic())
@@ -205,8 +207,10 @@ class Service:
         )
 
     def _tell(self, status: Status, words: str, statistics: Statistics | None = None) -> None:
-        notice = Notice(now(), status, words, statistics.counts() if statistics else {})
-        line = words if notice.blind else f"{status}: {words}"
+        self._announce(Notice(now(), status, words, statistics.counts() if statistics else {}))
+
+    def _announce(self, notice: Notice) -> None:
+        line = notice.message if notice.blind else f"{notice.status}: {notice.message}"
         self._say(logging.WARNING if notice.blind else logging.INFO, line)
         self._outputs.announce(notice)
 
