@@ -47,10 +47,11 @@ ctypedef Key* KeyRef
 cdef struct Endpoints:
     Address source, destination
     u32 vlans  # outer id << 12 | inner id
+    u32 vni  # the VXLAN or GENEVE network id; else 0
     u16 source_port, destination_port
     u8 protocol, version, icmp_type, icmp_code
-    u16 interface
-    u16 headless  # later fragments whose first, with the ports, is unknown
+    u32 interface
+    u32 headless  # later fragments whose first, with the ports, is unknown
 
 ctypedef Endpoints* EndpointsRef
 
@@ -64,7 +65,8 @@ cdef struct Packet:
     u8 splits_tunnel  # it came in the first fragment of a tunnel's datagram
     u8 wrapped  # in more than VLAN tags, where tcpdump's `host` does not look
     i64 ethernet_at, ip_at, transport_at  # offsets in the frame; `ethernet_at` is -1 if none
-    i64 arp_at  # likewise; 0 unless the frame is ARP, which is NOT_IP
+    i64 source_mac_at  # -1 if none; cooked and 802.11 headers give it too
+    i64 arp_at  # 0 unless the frame is ARP, which is NOT_IP
 
 ctypedef Packet* PacketRef
 
@@ -83,11 +85,16 @@ cdef inline Key make_key(Address one, Address other, u64 rest) noexcept:
     key.one, key.other, key.rest = one, other, rest
     return key
 
+cdef inline Address in_network(Address address, u32 vni) noexcept:
+    """The address as part of a key, which differs between tenants that share it."""
+    address.high ^= vni * 0x9E3779B97F4A7C15ULL  # spread, so as not to give a neighbouring prefix
+    return address
+
 cdef inline Key datagram_key(PacketRef packet) noexcept:
     cdef u64 rest = <u64>packet.identification << 32 | packet.ends.vlans << 8
     if packet.ends.version == 4:  # IPv6 fragments may each name another protocol (RFC 8200, 4.5)
         rest |= packet.ends.protocol
-    return make_key(packet.ends.source, packet.ends.destination, rest)
+    return make_key(in_network(packet.ends.source, packet.ends.vni), packet.ends.destination, rest)
 
 cdef inline Address no_address() noexcept:
     cdef Address address

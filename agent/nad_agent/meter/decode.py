@@ -44,7 +44,7 @@ def decode(data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
             packet.tunnel_datagram = datagram_key(packet)
         packet.wrapped = True
         packet.ends.vlans = 0
-        packet.ethernet_at = -1
+        packet.ethernet_at = packet.source_mac_at = -1
         inner: cython.int = _packet(data, cython.address(cursor), packet)
         if inner != METERED:
             packet[0] = outer  # no IP inside, so the tunnel itself is the flow
@@ -70,7 +70,7 @@ def decode_quote(data: Bytes, frame: FrameRef, error: PacketRef, quoted: PacketR
 def _begin(frame: FrameRef, offset: i64, cursor: CursorRef, packet: PacketRef) -> cython.void:
     memset(packet, 0, cython.sizeof(Packet))
     packet.ends.interface = frame.interface
-    packet.ethernet_at = -1
+    packet.ethernet_at = packet.source_mac_at = -1
     cursor.start = frame.offset
     cursor.at = cursor.start + offset
     cursor.end = cursor.start + frame.captured

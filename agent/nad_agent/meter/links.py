@@ -48,6 +48,7 @@ def find_ip(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
             return METERED
         if layer == wire.ETHER_BRIDGED:
             packet.ethernet_at = cursor.at - cursor.start
+            packet.source_mac_at = packet.ethernet_at + 6
             outcome = _typed_header(data, cursor, 14, 12)
         elif layer in (wire.ETHER_VLAN, wire.ETHER_QINQ, wire.ETHER_QINQ_OLD):
             outcome = _vlan_tag(data, cursor, packet)
