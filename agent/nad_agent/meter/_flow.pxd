@@ -41,6 +41,8 @@ cdef struct Side:  # one direction of a row
     i64 last
     u64 header_bytes
     u32 data_packets, retransmissions, first_payload
+    u32 futile_packets  # TCP segments that neither bring nor acknowledge anything new
+    u32 reply_packets  # resets and echo replies, which only ever answer another packet
     u16 first_window, least_header
     u32[8] flags  # packets with each TCP flag, FIN first
     Bulk bulk
@@ -71,7 +73,7 @@ cdef struct End:  # one end of a conversation
     u64 mac
     u64 uncounted_frame_bytes  # whole frames, since the last review
     i64 syn_time, hole_time
-    u32 initial_sequence, next_sequence, hole_start, hole_end
+    u32 initial_sequence, next_sequence, hole_start, hole_end, acknowledged
     u16 ip_at, transport_at  # in its frames, if they are wrapped; else 0
     u16 interface
     u8 sent
@@ -101,6 +103,21 @@ cdef struct Counted:  # how much of a flow its reviews have counted
     u8 facts
     u8 is_open
 
+cdef struct Dialogue:  # how a conversation ended; a message is a run of data in one direction
+    u16[3] replies  # the sizes of the server's last messages, the latest first
+    u16 request  # of the client's last message
+    u16 reply_wait  # milliseconds that the last reply took
+    u16 repeated_replies  # that were as long as the one before
+    u16 replies_sent
+    u16 server_ended  # it sent the first FIN or reset
+
+ctypedef Dialogue* DialogueRef
+
+cdef enum:  # how a flow stands to the crowds around it, as of its last review
+    APART_FROM_DESTINATION = 1  # it is no part of the load on that scope
+    APART_FROM_SERVICE = 2
+    IN_SPREAD = 4  # it is part of a load that is spread over its destination's subnet
+
 cdef struct Flow:
     Endpoints ends
     End source, destination
@@ -110,13 +127,18 @@ cdef struct Flow:
     u32 next_burst  # packets at which to take a snapshot out of turn
     u32 fresh_packets, fresh_time  # from its first sender, between its last two reviews
     u8 facts
-    u8 began_backward  # its first packet was a SYN/ACK, so `destination` sent first
+    u8 began_backward  # `destination` counts as its first sender: it sent a SYN/ACK, or is_turned
+    u8 is_turned  # the end that sent second proved to drive it, and counts as its first sender
+    u8 is_refusal  # its first packet was a reset, as a closed port sends
+    u8 has_expired  # a router reported that its hop limit ran out
+    u8 standing
     u8 data_was_backward
     u8 is_closed
     u8 has_fragments
     u8 is_copy  # the translated twin of a flow seen on another interface
     u8 is_reply  # only answers another flow, as an ICMP error does
     u8 is_timed  # its handshake has been handed on
+    Dialogue dialogue
     Counted counted
     Row row
 
@@ -147,6 +169,10 @@ cdef struct Counts:  # of the flows in a scope, over a window; "out" is from the
     u32 same_subnet  # went to another host in the /24 of the flow before
     u32 next_port  # went to a port just above that of the flow before
     u32 system_port  # went to a port below 1024
+    u32 same_reply  # was served exactly as many bytes as the flow that ended before
+    u32 overlapping  # began while the flow before was still sending
+    u32 expired  # ran out of hops
+    u32 rejected  # ended with the server repeating itself, as it does to wrong passwords
     u32 turns
     float seconds  # these two are sums over ended flows
     u32 peers, ports
@@ -169,7 +195,9 @@ cdef struct Scope:
     i64 spent  # until when its budget of snapshots is used up
     i64 open
     u64 last_destination  # its low half
-    u64 last_size
+    u64 last_size, last_served
+    i64 last_until
+    Dialogue last_dialogue
     u32 last_request
     u16 last_source_port, last_port
     Address sole_destination  # of a folded source
@@ -196,12 +224,36 @@ cdef struct Context:
 
 ctypedef Context* ContextRef
 
+cdef struct Load:  # on a /24 or /64, over 5 to 10 s; a flow counts once at each review
+    u64 packets_out, packets_in, bytes_out
+    u32 flows, answered, established, hosts
+
+ctypedef Load* LoadRef
+
+cdef struct Tally:  # of a scope's flows, over hours
+    i64 since
+    u32 flows
+    u32 suspect  # probes that failed, or sessions that may be logins
+    u32 alike  # probes near the one before, or sessions of its size
+    u32 rejected  # as in `Counts`
+    u32 members  # distinct hosts or ports among the suspect, estimated
+
+ctypedef Tally* TallyRef
+
+cdef struct Hours:
+    Tally sweep, pair  # of probes
+    Tally service, channel  # of logins
+
 cdef struct Snapshot:
     i64 time
+    i64 activity_count  # records of the activity stream that came before it
     u32 flows_back  # begun lately by the destination towards the source
     u32 flows_by_destination, flows_to_source
     Flow flow
     Context source, destination, pair, service, sweep, channel
+    Dialogue dialogue  # of the flow that ended last in the channel
+    Load subnet  # only if the flow is IN_SPREAD
+    Hours hours
 
 ctypedef Snapshot* SnapshotRef
 
@@ -216,6 +268,7 @@ cdef struct Activity:  # what a flow did since its last review; "out" is from it
     u16 ip_at, transport_at  # as in `End`
     u8 facts, new_facts  # COUNTED is new at a conversation's first review
     u8 began_backward
+    u8 is_verified  # its first sender acknowledged the other end's SYN, so is not forged
 
 ctypedef Activity* ActivityRef
 
@@ -241,6 +294,14 @@ cdef inline SideRef outward(FlowRef flow) noexcept:
 
 cdef inline SideRef inward(FlowRef flow) noexcept:
     return &flow.row.forward if flow.began_backward else &flow.row.backward
+
+cdef inline bint is_rejected(FlowRef flow) noexcept:
+    """The server said the same thing twice, with one message at most after it."""
+    cdef u16* replies = flow.dialogue.replies
+    return replies[1] != 0 and (replies[0] == replies[1] or replies[1] == replies[2])
+
+cdef inline u64 recent_packets(ScopeRef scope) noexcept:
+    return scope.recent.current.packets_out + scope.recent.previous.packets_out
 
 cdef inline u32 flows_in(WindowRef window) noexcept:
     return window.current.flows + window.previous.flows

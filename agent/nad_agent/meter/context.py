@@ -35,6 +35,7 @@ from cython.cimports.nad_agent.meter._packet import (
     Address,
     Key,
     KeyRef,
+    in_network,
     make_key,
     no_address,
     same_address,
@@ -245,6 +246,8 @@ def _channel_key(flow: FlowRef, is_reversed: cython.bint) -> Key:
     port: u64 = flow.ends.source_port if swap else flow.ends.destination_port
     if flow.ends.protocol in (ICMP, ICMPV6):
         port = flow.ends.icmp_type
+    source = in_network(source, flow.ends.vni)
+    destination = in_network(destination, flow.ends.vni)
     return make_key(source, destination, port << 16 | flow.ends.protocol << 8)
 
 

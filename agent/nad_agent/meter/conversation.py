@@ -3,12 +3,13 @@
 import cython
 from cython.cimports.nad_agent._c import i64, u32
 from cython.cimports.nad_agent.meter import _flow as known
-from cython.cimports.nad_agent.meter._flow import NONE, EndRef, FlowRef
+from cython.cimports.nad_agent.meter._flow import NONE, DialogueRef, EndRef, FlowRef, SideRef
 from cython.cimports.nad_agent.meter._packet import LATER_FRAGMENT, WHOLE, PacketRef
-from cython.cimports.nad_agent.meter._wire import ACK, FIN, RST, SYN, TCP
+from cython.cimports.nad_agent.meter._wire import ACK, FIN, ICMP, ICMPV6, RST, SYN, TCP
 
 LEAST_RESEND_TIME = cython.declare(i64, 3000)
 LONGEST_RTT = cython.declare(i64, 120_000_000)
+LONGEST_STEP = cython.declare(u32, 1 << 24)  # bytes; a number further ahead than this is made up
 
 
 def starts_anew(flow: FlowRef, packet: PacketRef, is_backward: cython.bint) -> cython.bint:
@@ -39,28 +40,97 @@ def follow(flow: FlowRef, packet: PacketRef, is_backward: cython.bint) -> cython
     peer: EndRef = _end(flow, not is_backward)
     is_answer: cython.bint = is_backward != flow.began_backward
     is_new_data: cython.bint = packet.payload != 0
+    side: SideRef = (
+        cython.address(flow.row.backward) if is_backward else cython.address(flow.row.forward)
+    )
     if packet.ends.protocol != TCP:
         if is_answer:
             flow.facts |= known.ANSWERED
+        side.reply_packets += _is_echo_reply(packet)
     elif packet.part != LATER_FRAGMENT:
+        side.futile_packets += _is_futile(end, packet)
+        if packet.flags & RST:
+            side.reply_packets += 1
+            flow.is_refusal |= not (end.sent | peer.sent) and _is_refusal(packet)
+        if packet.flags & (FIN | RST) and not flow.facts & known.ENDED:
+            flow.dialogue.server_ended = is_backward
         if _is_resent(flow, end, packet):
             is_new_data = False
-            if is_backward:
-                flow.row.backward.retransmissions += 1
-            else:
-                flow.row.forward.retransmissions += 1
+            side.retransmissions += 1
         _time_handshake(flow, end, peer, packet, is_backward)
         _follow_flags(flow, end, peer, packet.flags, is_answer)
     end.sent |= known.SENT_ANY
     flow.has_fragments |= packet.part != WHOLE
     if is_new_data:
-        if not (end.sent | peer.sent) & known.SENT_DATA:
-            flow.facts |= known.GREETED if is_answer else 0
-        elif flow.data_was_backward != is_backward:
-            flow.turns += 1
+        is_first: cython.bint = not (end.sent | peer.sent) & known.SENT_DATA
+        is_turn: cython.bint = not is_first and flow.data_was_backward != is_backward
+        if is_first and is_answer:
+            flow.facts |= known.GREETED
+        flow.turns += is_turn
+        _follow_dialogue(flow, packet, is_backward, is_first or is_turn)
         flow.data_was_backward = is_backward
         end.sent |= known.SENT_DATA
         flow.facts |= known.SERVED if is_answer else known.ASKED
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _follow_dialogue(
+    flow: FlowRef, packet: PacketRef, is_reply: cython.bint, begins_message: cython.bint
+) -> cython.void:
+    dialogue: DialogueRef = cython.address(flow.dialogue)
+    if not is_reply:
+        dialogue.request = _capped(packet.payload + (0 if begins_message else dialogue.request))
+        return
+    if begins_message:
+        is_repeat: cython.bint = packet.payload == dialogue.replies[0]
+        dialogue.repeated_replies = _capped(dialogue.repeated_replies + is_repeat)
+        dialogue.replies_sent = _capped(dialogue.replies_sent + 1)
+        asked: i64 = max(flow.row.forward.last, flow.row.first)
+        dialogue.reply_wait = _capped((flow.row.last - asked) // 1000)
+        dialogue.replies[2], dialogue.replies[1] = dialogue.replies[1], dialogue.replies[0]
+        dialogue.replies[0] = 0
+    dialogue.replies[0] = _capped(dialogue.replies[0] + packet.payload)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _capped(number: i64) -> u32:
+    return min(number, 0xFFFF)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_echo_reply(packet: PacketRef) -> cython.bint:
+    if packet.ends.protocol == ICMP:
+        return packet.ends.icmp_type == 0
+    return packet.ends.protocol == ICMPV6 and packet.ends.icmp_type == 129
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_refusal(reset: PacketRef) -> cython.bint:
+    """A SYN is refused with sequence number 0 (RFC 9293, 3.10.7.1), and servers use low ports."""
+    return reset.sequence == 0 or reset.ends.source_port < reset.ends.destination_port
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_futile(end: EndRef, packet: PacketRef) -> cython.bint:
+    """Notes the segment's acknowledgement too."""
+    acknowledges: u32 = packet.acknowledgement - end.acknowledged
+    skips: u32 = packet.sequence - end.next_sequence
+    is_opening: cython.bint = not end.sent & known.SENT_SEQUENCE or end.acknowledged == 0
+    if packet.flags & ACK:
+        end.acknowledged = packet.acknowledgement
+        if 0 < acknowledges < LONGEST_STEP or (acknowledges and is_opening):
+            return False
+    return end.sent != 0 and not (packet.payload != 0 and skips < LONGEST_STEP)
 
 
 @cython.cfunc

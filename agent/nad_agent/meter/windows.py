@@ -10,6 +10,7 @@ from cython.cimports.nad_agent.meter._flow import (
     ScopeRef,
     WindowRef,
     flows_in,
+    is_rejected,
     outward,
 )
 
@@ -26,6 +27,9 @@ def add_increment(scope: ScopeRef, flow: FlowRef, increment: CountsRef) -> cytho
         host: u64 = flow.ends.source.low if flow.began_backward else flow.ends.destination.low
         increment.same_subnet = scope.totals.flows != 0 and 0 < host ^ scope.last_destination < 256
         scope.last_destination = host
+        increment.overlapping = flow.began < scope.last_until
+        scope.last_until = flow.row.last
+        increment.expired = flow.has_expired
     if increment.asked:
         increment.same_request = outward(flow).first_payload == scope.last_request
         scope.last_request = outward(flow).first_payload
@@ -33,6 +37,10 @@ def add_increment(scope: ScopeRef, flow: FlowRef, increment: CountsRef) -> cytho
         size: u64 = flow.counted.bytes_out + flow.counted.bytes_in
         increment.same_size = 19 * size <= 20 * scope.last_size <= 21 * size
         scope.last_size = size
+        increment.same_reply = flow.counted.bytes_in == scope.last_served
+        scope.last_served = flow.counted.bytes_in
+        increment.rejected = is_rejected(flow)
+        scope.last_dialogue = flow.dialogue
     _add(cython.address(scope.recent.current), increment)
     _add(cython.address(scope.past.current), increment)
     scope.totals.flows += increment.flows
@@ -108,6 +116,10 @@ def _add(counts: CountsRef, more: CountsRef) -> cython.void:
     counts.same_subnet += more.same_subnet
     counts.next_port += more.next_port
     counts.system_port += more.system_port
+    counts.same_reply += more.same_reply
+    counts.overlapping += more.overlapping
+    counts.expired += more.expired
+    counts.rejected += more.rejected
     counts.turns += more.turns
     counts.seconds += more.seconds
 
