@@ -37,7 +37,11 @@ def test_it_keeps_as_many_frames_as_tcpdump(shared, name):
         frames = batch([(reader.datalink(), data) for _, data in reader])
     counts = []
     for expression in ("tcp", "ip6 or udp", "not tcp", "greater 100"):
-        said = subprocess.check_output(["tcpdump", "--count", "-r", path, expression], text=True)
+        if name == "encap-vlan":  # tcpdump must be told of the tag, which it counts as length
+            theirs = f"vlan and ({expression.replace('100', '104')})"
+        else:
+            theirs = expression
+        said = subprocess.check_output(["tcpdump", "--count", "-r", path, theirs], text=True)
         counts.append(int(said.split()[0]))
         assert len(FrameFilter(expression).apply(frames).index) == counts[-1]
     assert any(counts)

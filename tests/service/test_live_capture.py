@@ -10,7 +10,8 @@ from nad_agent.capture import devices, libpcap
 from nad_agent.capture.frames import FRAME, Frames
 from nad_agent.capture.live import LiveCapture, now
 from nad_agent.capture.merge import Merger
-from nad_agent.capture.ring import SNAP_LENGTH, RingSettings
+from nad_agent.capture.ring import RingSettings
+from nad_agent.capture.snap import SNAP_LENGTH
 from nad_agent.errors import NadError
 
 

@@ -1,27 +1,34 @@
-"""tcpdump's filters, for frames from files."""
+"""tcpdump's filters, which match the same frames from a file as from an interface.
 
-import ctypes
-import os
-import struct
+Linux takes a frame's outer VLAN tag off before it runs a filter, so `port 53` matches tagged
+frames, and here it does too. A filter that speaks of tags itself sees frames as a file stores them.
+"""
+
+import re
+from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
-from nad_agent.capture import libpcap, pcap_loops
+from nad_agent.capture import devices, libpcap, pcap_loops, programs
 from nad_agent.capture.frames import Frames
 from nad_agent.errors import UsageError
 
-# Ethernet, Linux cooked v2, 802.11 with radiotap and PPP: between them they know every keyword.
-_TRIAL_LINKS = (1, 276, 127, 9)
+# Ethernet, Linux cooked v2, 802.11 with radiotap, PPP and pflog: they know every keyword.
+_TRIAL_LINKS = (1, 276, 127, 9, 117)
+_TAG_AT = {1: 12, 113: 14}  # by link type
+_TAG_TYPES = (0x8100, 0x88A8)
+_BYTE_PAST_ADDRESSES = re.compile(r"\b(link|ether)\s*\[(?!\s*\d\b)")
 
 
 class FrameFilter:
     def __init__(self, expression: str) -> None:
         self._expression = expression
-        self._programs: dict[int, libpcap.Program] = {}
+        self._programs: dict[tuple[int, bool], libpcap.Program] = {}
         problems = []
         for link in _TRIAL_LINKS:
             try:
-                self._programs[link] = _compile(expression, link)
+                programs.compile_for_link(expression, link)
                 return
             except libpcap.PcapError as error:
                 problems.append(error)
@@ -33,42 +40,73 @@ class FrameFilter:
         keep = np.empty(len(links), bool)
         for link in np.flatnonzero(np.bincount(links)).tolist():
             chosen = links == link
-            index = frames.index[chosen]
-            matches = np.empty(len(index), np.uint8)
-            accepts = libpcap.address_of("pcap_offline_filter")
-            pcap_loops.match(accepts, self._program(link).address, frames.data, index, matches)
-            keep[chosen] = matches
+            if link in _TAG_AT and not sees_tags(self._expression):
+                tagged = chosen & _has_tag(frames, _TAG_AT[link])
+                index = frames.index[tagged]
+                index["wire"] -= 4
+                keep[tagged] = _match(self._program(link, is_tagged=True), frames, index)
+                chosen &= ~tagged
+            program = self._program(link, is_tagged=False)
+            keep[chosen] = _match(program, frames, frames.index[chosen])
         return frames._replace(index=frames.index[keep])
 
-    def _program(self, link: int) -> libpcap.Program:
-        if link not in self._programs:
+    def _program(self, link: int, *, is_tagged: bool) -> libpcap.Program:
+        if (link, is_tagged) not in self._programs:
             try:
-                self._programs[link] = _compile(self._expression, link)
+                steps = compile_stored(self._expression, link)
             except libpcap.PcapError as error:
                 raise UsageError(
                     f"filter {self._expression!r} does not suit link type {link}: {error}"
                 ) from None
-        return self._programs[link]
+            if is_tagged:
+                steps = programs.past_tag(steps, _TAG_AT[link], 4)
+            self._programs[link, is_tagged] = libpcap.Program(steps)
+        return self._programs[link, is_tagged]
 
 
-def _compile(expression: str, link: int) -> libpcap.Program:
-    """Compiles for an empty capture file, not a dead handle.
+def sees_tags(expression: str) -> bool:
+    return bool(re.search(r"\bvlan\b", expression) or _BYTE_PAST_ADDRESSES.search(expression))
 
-    Only then does libpcap map the LINKTYPE number to this system's DLT number, and accept every
-    system's value for IPv6 in loopback headers.
-    """
+
+def runs_after_capture(expression: str) -> bool:
+    """libpcap puts tags back only after the kernel, which alone knows a frame's direction."""
+    return sees_tags(expression) and not re.search(r"\b(inbound|outbound|ifindex)\b", expression)
+
+
+def compile_stored(expression: str, link: int) -> libpcap.Instructions:
+    if _BYTE_PAST_ADDRESSES.search(expression):
+        return programs.compile_for_link(expression, link)
+    return programs.compile_past_switch_tag(expression, link)
+
+
+def check_filter(expression: str, interface_names: Iterable[str]) -> None:
+    """Raises `UsageError` unless the filter suits each of the interfaces that exists."""
     pcap = libpcap.library()
-    problem = ctypes.create_string_buffer(libpcap.ERROR_BUFFER_SIZE)
-    reader, writer = os.pipe()
-    try:
-        os.write(writer, struct.pack("=IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 262_144, link))
-        handle = pcap.pcap_open_offline(b"/dev/fd/%d" % reader, problem)
-    finally:
-        os.close(reader)
-        os.close(writer)
-    if not handle:
-        raise libpcap.PcapError(problem.value.decode(errors="replace"))
-    try:
-        return libpcap.Program(handle, expression)
-    finally:
-        pcap.pcap_close(handle)
+    links = {name: link for name in interface_names if (link := devices.link_type(name))}
+    if not links:
+        FrameFilter(expression)
+    for name, link in links.items():
+        handle = pcap.pcap_open_dead(link, 262_144)
+        try:
+            libpcap.compile_filter(handle, expression)
+        except libpcap.PcapError as error:
+            raise UsageError(
+                f"filter {expression!r} does not suit interface {name}, whose link type is "
+                f"{libpcap.link_name(link)}: {error}; see `man pcap-filter`"
+            ) from None
+        finally:
+            pcap.pcap_close(handle)
+
+
+def _has_tag(frames: Frames, at: int) -> NDArray[np.bool_]:
+    has_tag: NDArray[np.bool_] = frames.index["captured"] >= at + 4
+    data, starts = np.frombuffer(frames.data, np.uint8), frames.index["offset"][has_tag] + at
+    has_tag[has_tag.copy()] = np.isin(data[starts] * np.uint16(256) + data[starts + 1], _TAG_TYPES)
+    return has_tag
+
+
+def _match(program: libpcap.Program, frames: Frames, index: NDArray[np.void]) -> NDArray[np.uint8]:
+    matches = np.empty(len(index), np.uint8)
+    accepts = libpcap.address_of("pcap_offline_filter")
+    pcap_loops.match(accepts, program.address, frames.data, index, matches)
+    return matches

@@ -14,6 +14,13 @@ from nad_agent.policy import Network
 ANY = "any"  # libpcap's name for all interfaces together
 
 _SIOCGIFFLAGS, _IFF_UP, _IFF_RUNNING = 0x8913, 0x1, 0x40
+_IFF_LOOPBACK, _IFF_POINTOPOINT = 0x8, 0x10
+_SIOCGIFHWADDR = 0x8927
+# The DLT number that libpcap gives each hardware type: Ethernet and loopback; IP in IP, 6in4,
+# modems and tun or WireGuard; 802.11 without and with radiotap; PPP and GRE.
+_COOKED = 113
+_LINK_TYPES = {1: 1, 772: 1, 768: 12, 776: 12, 519: 12, 65534: 12, 801: 105, 803: 127}
+_LINK_TYPES |= {512: _COOKED, 778: _COOKED}
 # The offset and size of the address in a sockaddr, by family.
 _ADDRESS_SPANS: dict[int, tuple[int, int]] = {socket.AF_INET: (4, 4), socket.AF_INET6: (8, 16)}
 
@@ -22,6 +29,7 @@ class LinkState(NamedTuple):
     ifindex: int  # changes when the interface is made again
     up: bool
     carrier: bool
+    may_idle: bool = False  # it has no neighbours whose broadcasts it would hear
 
 
 class _InterfaceAddress(ctypes.Structure):
@@ -41,14 +49,32 @@ def link_state(name: str) -> LinkState | None:
     if name == ANY:
         return LinkState(0, up=True, carrier=True)
     try:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sock:
-            reply = fcntl.ioctl(sock, _SIOCGIFFLAGS, struct.pack("16s24x", name.encode()))
-        flags = struct.unpack_from("H", reply, 16)[0]
+        flags = _ask(name, _SIOCGIFFLAGS)
         return LinkState(
-            socket.if_nametoindex(name), bool(flags & _IFF_UP), bool(flags & _IFF_RUNNING)
+            socket.if_nametoindex(name),
+            up=bool(flags & _IFF_UP),
+            carrier=bool(flags & _IFF_RUNNING),
+            may_idle=bool(flags & (_IFF_LOOPBACK | _IFF_POINTOPOINT)),
         )
     except OSError:
         return None
+
+
+def link_type(name: str) -> int | None:
+    """The DLT number that a capture would have, if that can be told without opening one."""
+    if name == ANY:
+        return _COOKED
+    try:
+        return _LINK_TYPES.get(_ask(name, _SIOCGIFHWADDR))
+    except OSError:
+        return None
+
+
+def _ask(name: str, request: int) -> int:
+    """The first 16 bits of the answer."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sock:
+        reply = fcntl.ioctl(sock, request, struct.pack("16s24x", name.encode()))
+    return int(struct.unpack_from("H", reply, 16)[0])
 
 
 def names() -> list[str]:

@@ -16,6 +16,11 @@ FRAME = np.dtype(
     ]
 )
 
+# Those that the meter decodes.
+READABLE_LINKS = frozenset(
+    (0, 1, 9, 12, 14, 50, 51, 101, 104, 105, 108, 113, 127, 228, 229, 239, 276)
+)
+
 
 class Frames(NamedTuple):
     """Valid until the source is asked for its next batch, which reuses the memory."""

@@ -5,7 +5,7 @@ import time
 from nad_agent.capture import devices
 from nad_agent.capture.frames import Frames
 from nad_agent.capture.libpcap import PcapError
-from nad_agent.capture.ring import BATCH_FRAMES, Ring, RingSettings
+from nad_agent.capture.ring import Ring, RingSettings
 
 SLOWEST_RETRY = 30.0  # seconds, after libpcap refused an interface that is up
 
@@ -16,6 +16,8 @@ class Interface:
         self.settings = settings
         self.ring: Ring | None = None
         self.problem: str | None = None  # why nothing can be seen
+        self.may_idle = False  # silence is normal on it
+        self.frames = 0  # read so far, across reopenings
         self.backlogged = False
         self._number = number
         self._ifindex = 0
@@ -26,6 +28,7 @@ class Interface:
     def check(self) -> None:
         """Opens or closes the ring to suit the link's state, and updates `problem`."""
         state = devices.link_state(self.name)
+        self.may_idle = bool(state and state.may_idle)
         if self.ring and (state is None or state.ifindex != self._ifindex) and not self.backlogged:
             self.close()
         if state is None:
@@ -45,7 +48,8 @@ class Interface:
             self.problem = f"cannot be read: {error}"
             self.close()
             return None
-        self.backlogged = len(frames.index) == BATCH_FRAMES
+        self.backlogged = self.ring.has_backlog
+        self.frames += len(frames.index)
         return frames if len(frames.index) else None
 
     def new_drops(self) -> int:

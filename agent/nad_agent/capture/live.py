@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nad_agent.capture import devices, libpcap
+from nad_agent.capture.bpf import FrameFilter, runs_after_capture
 from nad_agent.capture.frames import Frames
 from nad_agent.capture.interface import Interface
 from nad_agent.capture.merge import Merger
 from nad_agent.capture.ring import BLOCK_TIMEOUT_MS, RingSettings
-from nad_agent.errors import NadError
+from nad_agent.errors import NadError, UsageError
 
 HOLD = 3 * BLOCK_TIMEOUT_MS * 1000  # microseconds after which the kernel has handed a frame over
 
@@ -36,6 +37,7 @@ class LiveCapture:
         self.interfaces: list[Interface] = []
         self._names: tuple[str, ...] = ()  # only grows, so a number keeps its meaning
         self._merger = Merger()
+        self._filter: FrameFilter | None = None  # one that the kernel cannot run
         self._read_until: dict[str, int] = {}  # for the interfaces that have a backlog
         self._drops = 0
 
@@ -51,6 +53,8 @@ class LiveCapture:
         self.interfaces = [
             kept.get(name) or Interface(name, self._names.index(name), settings) for name in names
         ]
+        expression = settings.filter or ""
+        self._filter = FrameFilter(expression) if runs_after_capture(expression) else None
         self.check()
         _warn_of_copies(names)
 
@@ -95,7 +99,15 @@ class LiveCapture:
 
     def _release(self, until: int) -> Frames | None:
         frames = self._merger.release(until)
-        return frames and frames._replace(interfaces=self._names)
+        if frames and self._filter:
+            try:
+                frames = self._filter.apply(frames)
+            except UsageError:  # frames from before a reload, of a link that the filter cannot read
+                self._drops += len(frames.index)
+                return None
+        if not (frames and len(frames.index)):
+            return None
+        return frames._replace(interfaces=self._names)
 
     def _retire(self, interface: Interface) -> None:
         self._read(interface)

@@ -5,6 +5,7 @@ import numpy as np
 from nad_agent.capture.frames import Frames
 
 MAX_HELD_FRAMES = 131_072
+MAX_HELD_BYTES = 32 << 20
 
 
 class Merger:
@@ -22,7 +23,10 @@ class Merger:
 
     def release(self, until: int) -> Frames | None:
         """The frames up to a time; and further ones, oldest first, if too many are held."""
-        if (excess := sum(len(frames.index) for frames in self._held) - MAX_HELD_FRAMES) > 0:
+        count = sum(len(frames.index) for frames in self._held)
+        held_bytes = sum(len(frames.data) for frames in self._held)
+        room = min(MAX_HELD_FRAMES, count * MAX_HELD_BYTES // max(held_bytes, 1))
+        if (excess := count - room) > 0:
             times = np.concatenate([frames.index["time"] for frames in self._held])
             until = max(until, int(np.partition(times, excess - 1)[excess - 1]))
         parts, indexes, waiting, size = [], [], [], 0

@@ -14,26 +14,33 @@ from cython.cimports.nad_agent.capture._pcap import (
 
 @cython.cclass
 class Collector:
-    """Copies frames out of the kernel's ring, into buffers with an equal share for each."""
+    """Copies frames out of the kernel's ring, until either of its buffers is full."""
 
     count = cython.declare(cython.Py_ssize_t, visibility="readonly")  # frames of the latest read
     size = cython.declare(cython.Py_ssize_t, visibility="readonly")  # and their bytes
+    is_full = cython.declare(cython.bint, visibility="readonly")
     data: WritableBytes
     index: FrameIndex
     snap_length: cython.Py_ssize_t
 
-    def __init__(self, data: WritableBytes, index: FrameIndex) -> None:
+    def __init__(self, data: WritableBytes, index: FrameIndex, snap_length: int) -> None:
         self.data = data
         self.index = index
-        self.snap_length = len(data) // len(index)
+        self.snap_length = snap_length
 
     def read(self, pcap_dispatch: cython.size_t, handle: cython.size_t) -> int:
-        """Until the index is full or the ring is empty. Returns libpcap's latest status."""
+        """Until a buffer is full or the ring is empty. Returns libpcap's latest status."""
         dispatch: Dispatch = cython.cast(Dispatch, pcap_dispatch)
         status: cython.int = 1
         self.count = self.size = 0
-        while status > 0 and self.count < len(self.index):  # one call reads one block at most
-            room: cython.int = len(self.index) - self.count
+        self.is_full = False
+        while status > 0:  # one call reads one block at most
+            room: cython.int = min(
+                len(self.index) - self.count, (len(self.data) - self.size) // self.snap_length
+            )
+            if room == 0:
+                self.is_full = True
+                break
             status = dispatch(
                 cython.cast(Opaque, handle), room, _collect, cython.cast(Opaque, self)
             )
@@ -43,7 +50,7 @@ class Collector:
 @cython.cfunc
 @cython.exceptval(check=False)
 def _collect(user: Opaque, header: HeaderRef, payload: Payload) -> cython.void:
-    """It cannot raise: `read` asks for no more frames than there are shares."""
+    """It cannot raise: `read` asks for no more frames than are sure to fit."""
     collector: Collector = cython.cast(Collector, user)
     frame: FrameRef = cython.address(collector.index[collector.count])
     frame.time = header.seconds * SECOND + header.microseconds

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nad_agent.capture import libpcap
-from nad_agent.capture.frames import FRAME, Frames
+from nad_agent.capture import bpf, libpcap, programs
+from nad_agent.capture.frames import FRAME, READABLE_LINKS, Frames
 from nad_agent.capture.libpcap import PcapError
 from nad_agent.capture.pcap_loops import Collector
+from nad_agent.capture.snap import SNAP_LENGTH, WHOLE_LENGTH, snapping
 
-SNAP_LENGTH = 256  # headers, even in a tunnel over IPv6
 BATCH_FRAMES = 8192
 BLOCK_TIMEOUT_MS = 100  # the kernel hands over a partly filled block within twice this
 
@@ -22,6 +22,7 @@ class RingSettings(NamedTuple):
     filter: str | None
     promiscuous: bool
     buffer_mb: int
+    names: bool = True  # whether DHCP and DNS are taken whole
 
 
 class _Statistics(ctypes.Structure):
@@ -39,23 +40,29 @@ class Ring:
             raise PcapError(problem.value.decode(errors="replace"))
         try:
             self._activate(settings)
+            link = self._readable_link()
+            self._set_filter(settings, link)
         except PcapError:
             self.close()
             raise
-        link = self._pcap.pcap_datalink(self._handle)
         self._data = np.empty(BATCH_FRAMES * SNAP_LENGTH, np.uint8)
         self._index = np.zeros(BATCH_FRAMES, FRAME)
-        self._index["link"] = _LINK_TYPES.get(link, link)
+        self._index["link"] = link
         self._index["interface"] = number
-        self._collector = Collector(self._data, self._index)
+        self._collector = Collector(self._data, self._index, WHOLE_LENGTH)
         self._dispatch = libpcap.address_of("pcap_dispatch")
         self._dropped = 0
 
     def fileno(self) -> int:
         return int(self._pcap.pcap_get_selectable_fd(self._handle))
 
+    @property
+    def has_backlog(self) -> bool:
+        """Whether the latest read left frames in the ring."""
+        return bool(self._collector.is_full)
+
     def read(self) -> Frames:
-        """What is ready, without waiting. Fewer than BATCH_FRAMES means that the ring is empty."""
+        """What is ready, without waiting."""
         status = self._collector.read(self._dispatch, self._handle)
         count, size = self._collector.count, self._collector.size
         if status < 0 and not count:
@@ -74,16 +81,38 @@ class Ring:
 
     def _activate(self, settings: RingSettings) -> None:
         pcap, handle = self._pcap, self._handle
-        pcap.pcap_set_snaplen(handle, SNAP_LENGTH)
+        pcap.pcap_set_snaplen(handle, WHOLE_LENGTH)
         pcap.pcap_set_promisc(handle, settings.promiscuous)
         pcap.pcap_set_timeout(handle, BLOCK_TIMEOUT_MS)
         pcap.pcap_set_buffer_size(handle, settings.buffer_mb << 20)
         if (status := pcap.pcap_activate(handle)) < 0:
             raise PcapError(libpcap.last_error(handle) or pcap.pcap_statustostr(status).decode())
-        # Only a filter makes the kernel cut frames to the snap length, so set even an empty one.
-        program = libpcap.Program(handle, settings.filter or "")
-        if pcap.pcap_setfilter(handle, program.address):
-            raise PcapError(libpcap.last_error(handle))
         problem = ctypes.create_string_buffer(libpcap.ERROR_BUFFER_SIZE)
         if pcap.pcap_setnonblock(handle, 1, problem):
             raise PcapError(problem.value.decode(errors="replace"))
+
+    def _readable_link(self) -> int:
+        system_link: int = self._pcap.pcap_datalink(self._handle)
+        link = _LINK_TYPES.get(system_link, system_link)
+        if link not in READABLE_LINKS:
+            name = libpcap.link_name(system_link)
+            raise PcapError(f"its link type, {name}, is not one that the agent decodes")
+        return link
+
+    def _set_filter(self, settings: RingSettings, link: int) -> None:
+        """Only a filter makes the kernel cut frames short, so even an empty one is set."""
+        expression = settings.filter or ""
+        try:
+            if bpf.runs_after_capture(expression):
+                bpf.compile_stored(expression, link)
+                expression = ""
+            if link in programs.SWITCH_TAG_BYTES:
+                steps = bpf.compile_stored(expression, link)
+            else:
+                steps = libpcap.compile_filter(self._handle, expression)
+        except PcapError as error:
+            name = libpcap.link_name(self._pcap.pcap_datalink(self._handle))
+            raise PcapError(f"the filter does not suit its link type, {name}: {error}") from None
+        program = libpcap.Program(snapping(steps, link, names=settings.names))
+        if self._pcap.pcap_setfilter(self._handle, program.address):
+            raise PcapError(libpcap.last_error(self._handle))

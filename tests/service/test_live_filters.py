@@ -1,0 +1,117 @@
+"""What the kernel copies of each frame, and which frames a filter lets through."""
+
+import fcntl
+import os
+import socket
+import struct
+
+import pytest
+from scapy.layers.inet import IP, TCP, UDP
+from scapy.layers.inet6 import ICMPv6EchoRequest, ICMPv6ND_RA, IPv6
+from scapy.layers.l2 import ARP, Dot1AD, Dot1Q
+from scapy.layers.vxlan import VXLAN
+
+from nad_agent.capture.bpf import FrameFilter, check_filter
+from nad_agent.capture.live import LiveCapture, now
+from nad_agent.capture.ring import RingSettings
+from nad_agent.capture.snap import SNAP_LENGTH
+from nad_agent.errors import UsageError
+from support.captures import CLIENT, ETHERNET, SERVER, at, batch
+
+V4, V6 = IP(src=CLIENT, dst=SERVER), IPv6(src="fe80::1", dst="ff02::1")
+FILLING = bytes(900)
+MAC = "02:00:00:00:00:01"
+
+
+def contents(frames):
+    places = frames.index[["offset", "captured"]].tolist()
+    return [bytes(frames.data[offset : offset + size]) for offset, size in places]
+
+
+def captured(site, packets, expression=None, names=True, interface="lan0"):
+    host = site.attach("lan0", "10.1.0")
+    with host.entered(), socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as sender:
+        sender.bind(("eth0", 0))
+        with site.gateway.entered():
+            capture = LiveCapture()
+            capture.configure([interface], RingSettings(expression, True, 2, names))
+            for packet in packets:
+                sender.send(bytes(packet))
+            sent, found = now(), []
+            while not ((reading := capture.read(0.05)).complete_until or 0) > sent:
+                found += contents(reading.frames) if reading.frames else []
+            capture.close()
+    return found + (contents(reading.frames) if reading.frames else [])
+
+
+@pytest.mark.parametrize(
+    ("expression", "names", "interface"),
+    [
+        (None, True, "lan0"),
+        ("not port 22", True, "lan0"),
+        (None, False, "lan0"),
+        (None, True, "any"),
+    ],
+)
+def test_what_a_network_says_of_itself_is_taken_whole(site, expression, names, interface):
+    dhcp = V4 / UDP(sport=68, dport=67)
+    neighbours = [ARP(hwsrc=MAC, psrc=CLIENT), V6 / ICMPv6ND_RA()]
+    naming = [dhcp, Dot1Q(vlan=5) / dhcp, V4 / TCP(sport=53, dport=999)]
+    naming += [V6 / UDP(sport=port, dport=999) for port in (53, 547, 5353)]
+    if interface != "any":
+        naming += [Dot1AD(vlan=4) / Dot1Q(vlan=5) / dhcp]
+        naming += [V4 / UDP(sport=9, dport=4789) / VXLAN() / ETHERNET / dhcp]
+    others = [V4 / UDP(sport=9, dport=443), V4 / TCP(dport=67), V6 / ICMPv6EchoRequest()]
+    packets = [ETHERNET / packet / FILLING for packet in (*neighbours, *naming, *others)]
+    found = captured(site, packets, expression, names, interface)
+    expected = [True] * len(neighbours) + [names] * len(naming) + [False] * len(others)
+    assert [frame.endswith(FILLING) for frame in found] == expected
+    assert max(map(len, found[-len(others) :])) <= SNAP_LENGTH + 16  # with a cooked header
+
+
+@pytest.mark.parametrize(
+    ("expression", "matches"),
+    [
+        ("port 80", [0, 2]),
+        ("not port 22 and less 60", [0, 2, 4]),
+        ("vlan 5 and port 80", [2]),
+        ("port 22 or (vlan and vlan and port 80)", [1, 4]),
+        ("link[12:2] = 0x8100", [2, 3]),
+    ],
+)
+def test_tagged_frames_match_alike_live_and_in_replay(site, expression, matches):
+    web, ssh = (V4 / TCP(dport=port) for port in (80, 22))
+    tag = Dot1Q(vlan=5)
+    packets = [ETHERNET / each for each in (web, ssh, tag / web, tag / ssh, Dot1AD() / tag / web)]
+    expected = [bytes(packets[number]) for number in matches]
+    assert contents(FrameFilter(expression).apply(batch([at(0, p) for p in packets]))) == expected
+    assert captured(site, packets, expression) == expected
+
+
+def problem_of(name, expression=None):
+    capture = LiveCapture()
+    capture.configure([name], RingSettings(expression, True, 1))
+    capture.close()
+    return capture.interfaces[0].problem
+
+
+def test_a_filter_is_checked_against_each_interfaces_link_type(site):
+    site.attach("lan0", "10.1.0")
+    site.attach_by_tunnel("tun0", "10.9.0")
+    with site.gateway.entered():
+        check_filter(f"inbound and ether host {MAC}", ["lan0", "absent0"])
+        check_filter("port 53", ["lan0", "tun0", "any"])
+        with pytest.raises(UsageError, match="interface tun0, whose link type is Raw IP"):
+            check_filter(f"ether host {MAC}", ["lan0", "tun0"])
+        assert "filter does not suit its link type, Raw IP" in problem_of("tun0", "vlan 5")
+
+
+def test_a_link_type_that_cannot_be_decoded_is_a_problem(site):
+    set_interface, set_link, fddi = 0x400454CA, 0x400454CD, 774
+    with site.gateway.entered():
+        device = os.open("/dev/net/tun", os.O_RDWR)
+        site.gateway.cleanup.callback(os.close, device)
+        fcntl.ioctl(device, set_interface, struct.pack("16sH22x", b"odd0", 0x1001))
+        fcntl.ioctl(device, set_link, fddi)
+        site.gateway.run("ip link set odd0 up")
+        assert "link type, FDDI (10), is not one that the agent decodes" in problem_of("odd0")
