@@ -77,9 +77,9 @@ def _run(args: argparse.Namespace) -> int:
         send_test_alert(config)
     elif args.pcap:
         from nad_agent.replay import replay
-        from nad_agent.state.folder import claim
+        from nad_agent.state.folder import Claim
 
-        with claim(config.state_dir):
+        with Claim(config.state_dir):
             return replay(args.pcap, config)
     elif config.interfaces:
         from nad_agent.service.loop import serve
@@ -111,7 +111,15 @@ def _load_config(args: argparse.Namespace) -> "Config":
     if args.config:
         from nad_agent.config.yaml_file import read_config
 
-        settings = asdict(read_config(args.config))
+        from_file = read_config(args.config)
+        if args.pcap and from_file.interfaces:
+            from_file = from_file.detection_only()
+            log.info(
+                "%s is for live capture, so this replay takes only its detection settings, "
+                "and writes only where flags ask",
+                args.config,
+            )
+        settings = asdict(from_file)
     if not (args.pcap or settings.get("state_dir")) and "STATE_DIRECTORY" in os.environ:
         settings["state_dir"] = Path(os.environ["STATE_DIRECTORY"])  # systemd's StateDirectory=
     try:

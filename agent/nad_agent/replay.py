@@ -4,23 +4,21 @@ import logging
 import signal
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import closing, contextmanager, suppress
 
 from nad_agent import SECOND
 from nad_agent.capture.files import CaptureSet, is_stream
 from nad_agent.config import Config
 from nad_agent.errors import NadError
 from nad_agent.incidents.alert import Alert
-from nad_agent.meter.records import Records
-from nad_agent.notices import Notice
-from nad_agent.outputs.alerts import AlertOutputs
+from nad_agent.outputs.builder import Outputs
 from nad_agent.outputs.progress import Progress
-from nad_agent.outputs.results import FlowFile, begin_report, require_writable
-from nad_agent.outputs.summary_json import write_summary
+from nad_agent.outputs.protocol import Run
 from nad_agent.outputs.verdict import closing_line, why_nothing_was_metered
 from nad_agent.sensor import Sensor
 from nad_agent.state.keeper import StateKeeper
+from nad_agent.statistics import Statistics
+from nad_agent.summary import Summary
 
 log = logging.getLogger(__name__)
 
@@ -42,48 +40,26 @@ class _Replay:
     def __init__(self, paths: Sequence[str], config: Config) -> None:
         self._paths, self._config = paths, config
         self._began = time.monotonic()
-        self._faults: list[NadError] = []
+        self._input_faults: list[NadError] = []
         self._signal = 0  # the one that interrupted the run
         self._link_types: set[int] = set()
         self._latest_packet = 0
-
-        for path, content in (
-            (config.flows, "flows"),
-            (config.summary, "the summary"),
-            (config.report, "the report"),
-        ):
-            if path:
-                require_writable(path, content)
-        self._report = begin_report(config.report, paths, config) if config.report else None
         self._filter = None
         if config.filter:
             from nad_agent.capture.bpf import FrameFilter
 
             self._filter = FrameFilter(config.filter)
-        settings = config.sensor_settings()
-        wants_flows = config.flows or config.report
-        on_flows = self._write_flows if wants_flows else None
-        self._sensor = Sensor(settings, self._send, on_flows, self._announce)
         self._captures = CaptureSet(paths, self._on_idle)
-        self._outputs = AlertOutputs(config, live=False)
-        self._flow_file = FlowFile(config.flows) if config.flows else None
+        self._run = Run(is_live=False, paths=paths, captures=self._captures)
+        self._outputs = Outputs(config, self._run)
         self._progress = Progress(paths)
 
     def run(self) -> int:
-        keeper = StateKeeper(self._config.state_dir, self._sensor)
-        with self._interruptible():
-            with suppress(_StopError), self._noting_faults():
-                self._read()
-            stopped_by = "a signal" if self._signal else "an error" if self._faults else None
-            self._progress.close()
-            self._sensor.finish()
-        keeper.save()
-        self._close_outputs(stopped_by)
-
+        with closing(self._outputs), closing(self._progress):
+            summary = self._analyse()
         faults = [*self._captures.faults, *self._faults]
         for fault in faults:
             log.error("%s", fault)
-        summary = self._sensor.summary()
         if self._signal:
             names = ", ".join(file.name for file in self._captures.files if file.frames)
             log.error(
@@ -94,12 +70,40 @@ class _Replay:
             return max(fault.exit_status for fault in faults)
         if not summary.flows:
             names = ", ".join(file.name for file in self._captures.files)
-            matching = " match the filter" * bool(self._filter and not summary.packets)
+            matching = " match the filter" if self._filter and not summary.packets else ""
             why = why_nothing_was_metered(summary, self._link_types)
             log.warning("%s: %s%s", names, why, matching)
         seconds = time.monotonic() - self._began
         log.info("%s", closing_line(summary, seconds, has_detectors=bool(self._config.detectors)))
         return 0
+
+    def _analyse(self) -> Summary:
+        outputs, run = self._outputs, self._run
+        settings = self._config.sensor_settings(extra_rules=outputs.allow_rules())
+        on_flows = outputs.on_flows if outputs.wants_flows else None
+        self._sensor = Sensor(settings, self._on_alert, on_flows, outputs.on_notice, [outputs])
+        keeper = StateKeeper(self._config.state_dir, self._sensor)
+        with self._interruptible():
+            try:
+                with suppress(_StopError):
+                    self._stop_if_asked()
+                    self._read()
+            except NadError as fault:
+                self._input_faults.append(fault)
+            run.stopped_by = "a signal" if self._signal else "an error" if self._faults else None
+            self._progress.close()
+            self._sensor.finish()
+        keeper.save()
+        summary = self._sensor.summary(with_leads=True)
+        run.is_over = True
+        run.has_no_results = bool(run.stopped_by or self._captures.faults) and not summary.packets
+        outputs.on_statistics(Statistics(summary, {}, outputs.health()), self._sensor)
+        return summary
+
+    @property
+    def _faults(self) -> list[NadError]:
+        """Those that stop the run. A damaged file does not."""
+        return [*self._input_faults, *self._outputs.faults]
 
     def _read(self) -> None:
         is_streaming = any(map(is_stream, self._paths))
@@ -108,9 +112,8 @@ class _Replay:
             frames = self._filter.apply(batch) if self._filter else batch
             self._link_types.add(int(batch.index["link"][0]))
             self._latest_packet = int(batch.index["time"][-1])
+            self._outputs.on_frames(frames)
             self._sensor.feed(frames, flush=False)
-            if self._report:
-                self._report.timeline.add(frames.index)
             if is_streaming and time.monotonic() >= flush_at:
                 self._sensor.flush()
                 flush_at = time.monotonic() + FLUSH_SECONDS
@@ -128,51 +131,9 @@ class _Replay:
         if self._signal or self._faults:
             raise _StopError
 
-    def _send(self, alert: Alert) -> None:
+    def _on_alert(self, alert: Alert) -> None:
         self._progress.clear()
-        if self._report:
-            self._report.incidents.add(alert)
-        with self._noting_faults():
-            self._outputs.send(alert)
-
-    def _announce(self, notice: Notice) -> None:
-        with self._noting_faults():
-            self._outputs.announce(notice)
-
-    def _write_flows(self, flows: Records) -> None:
-        if self._report:
-            self._report.talkers.add(flows)
-        if self._flow_file:
-            with self._noting_faults():
-                self._flow_file.write(flows)
-
-    def _close_outputs(self, stopped_by: str | None) -> None:
-        if self._flow_file and self._may_write(self._config.flows):
-            with self._noting_faults():
-                self._flow_file.close()
-        if self._config.summary and self._may_write(self._config.summary):
-            with self._noting_faults():
-                write_summary(self._config.summary, self._sensor.summary())
-        if self._report and self._may_write(self._config.report):
-            with self._noting_faults():
-                self._report.write(self._captures, self._sensor.summary(), stopped_by)
-        with self._noting_faults():
-            self._outputs.close()
-
-    def _may_write(self, path: Path | None) -> bool:
-        """A run that failed before its first packet leaves an earlier run's file as it is."""
-        has_failed = self._signal or self._faults or self._captures.faults
-        is_in_vain = has_failed and not self._sensor.summary().packets
-        return not (is_in_vain and path and path.is_file())
-
-    @contextmanager
-    def _noting_faults(self) -> Iterator[None]:
-        """One failed output must not cost the others their results."""
-        try:
-            yield
-        except NadError as fault:
-            if str(fault) not in map(str, self._faults):
-                self._faults.append(fault)
+        self._outputs.on_alert(alert)
 
     @contextmanager
     def _interruptible(self) -> Iterator[None]:

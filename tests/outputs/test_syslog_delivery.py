@@ -4,6 +4,7 @@ import json
 import re
 import socket
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ import pytest
 from nad_agent.config import Config
 from nad_agent.config.syslog import Destination
 from nad_agent.errors import NadError, UsageError
-from nad_agent.outputs.alerts import AlertOutputs
+from nad_agent.outputs.protocol import Run
+from nad_agent.outputs.syslog.output import Syslog
 from support.alerts import HEARTBEAT, SCAN, numbered
 from support.collectors import Rsyslog, free_port, make_certificates, wait_for, whole_lines
 
@@ -28,9 +30,9 @@ def config_for(*urls, **settings):
 
 
 def replay(url, alerts=(SCAN,), **settings):
-    with AlertOutputs(config_for(url, **settings), live=False) as outputs:
+    with closing(Syslog(config_for(url, **settings), Run(is_live=False))) as outputs:
         for alert in alerts:
-            outputs.announce(alert)
+            outputs.on_alert(alert)
 
 
 def numbers(events):
@@ -70,21 +72,24 @@ def test_restarts_of_either_side_lose_nothing(tmp_path, certificates, transport)
     with Rsyslog(tmp_path, transport, certificates, "x509/certvalid").start() as rsyslog:
         options = client_options(certificates) if transport == "tls" else ""
         config = config_for(f"{rsyslog.url}?{options}", state_dir=tmp_path)
-        with AlertOutputs(config, live=True) as outputs:
+        with (
+            pytest.raises(NadError, match=r"1 wait in .*spool"),
+            closing(Syslog(config, Run(is_live=True))) as outputs,
+        ):
             [sender] = outputs.senders
-            outputs.announce(numbered(0))
+            outputs.on_alert(numbered(0))
             wait_for(lambda: not sender.depth)
             rsyslog.stop()
-            outputs.announce(numbered(1))  # the first write to a dead connection
-            outputs.announce(numbered(2))
-            wait_for(lambda: sender.is_failing)
+            outputs.on_alert(numbered(1))  # the first write to a dead connection
+            outputs.on_alert(numbered(2))
+            wait_for(lambda: sender.problem)
             outputs.configure(config)  # a reload keeps the spool
             rsyslog.start()
             wait_for(lambda: not sender.depth)
             rsyslog.stop()
-            outputs.announce(numbered(3))
-        with AlertOutputs(config, live=True) as outputs:
-            outputs.announce(numbered(4))
+            outputs.on_alert(numbered(3))
+        with closing(Syslog(config, Run(is_live=True))) as outputs:
+            outputs.on_alert(numbered(4))
             rsyslog.start()
             wait_for(lambda: not outputs.senders[0].depth)
     assert numbers(rsyslog.events()) == [0, 1, 2, 3, 4]
@@ -95,13 +100,13 @@ def test_restarts_of_either_side_lose_nothing(tmp_path, certificates, transport)
 def test_datagrams_resume_after_a_restart(tmp_path, transport):
     with (
         Rsyslog(tmp_path, transport).start() as rsyslog,
-        AlertOutputs(config_for(rsyslog.url), live=True) as outputs,
+        closing(Syslog(config_for(rsyslog.url), Run(is_live=True))) as outputs,
     ):
-        outputs.announce(numbered(0))
+        outputs.on_alert(numbered(0))
         wait_for(rsyslog.messages)
         rsyslog.stop()
-        outputs.announce(numbered(1))
-        wait_for(lambda: outputs.senders[0].is_failing)
+        outputs.on_alert(numbered(1))
+        wait_for(lambda: outputs.senders[0].problem)
         rsyslog.start()
         wait_for(lambda: numbers(rsyslog.events()) == [0, 1])
 
@@ -140,12 +145,12 @@ def test_a_replay_waits_for_room_in_the_spool(tmp_path):
 def test_a_full_spool_keeps_the_oldest_and_reports_the_gap(tmp_path):
     with Rsyslog(tmp_path, "tcp") as rsyslog:
         config = config_for(f"{rsyslog.url}?spool_mb=1", state_dir=tmp_path)
-        with AlertOutputs(config, live=True) as outputs:
+        with closing(Syslog(config, Run(is_live=True))) as outputs:
             [sender] = outputs.senders
             for number in range(1000, 2500):
-                outputs.announce(numbered(number))
-            wait_for(lambda: sender.is_failing)
-            outputs.announce(HEARTBEAT)
+                outputs.on_alert(numbered(number))
+            wait_for(lambda: sender.problem)
+            outputs.on_notice(HEARTBEAT)
             kept = sender.depth
             assert 0 < sender.lost == 1500 - kept
             assert next(tmp_path.glob("*.spool")).stat().st_size < 1_010_000
@@ -164,9 +169,9 @@ def test_a_stalled_collector_holds_up_no_other_and_catches_up(tmp_path, monkeypa
         stalled.bind(("127.0.0.1", 0))
         stalled.listen()
         config = config_for(f"tcp://127.0.0.1:{stalled.getsockname()[1]}", rsyslog.url)
-        with AlertOutputs(config, live=True) as outputs:
+        with closing(Syslog(config, Run(is_live=True))) as outputs:
             for number in range(100):
-                outputs.announce(numbered(number))
+                outputs.on_alert(numbered(number))
             wait_for(lambda: len(rsyslog.messages()) == 100)
             assert outputs.senders[0].depth > 90  # written, but never acknowledged
             time.sleep(0.6)  # well past the timeout
@@ -181,8 +186,8 @@ def test_a_collector_that_closes_without_reading_gets_the_alert_again():
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(20)
         config = config_for(f"tcp://127.0.0.1:{server.getsockname()[1]}?framing=octet-counted")
-        with AlertOutputs(config, live=True) as outputs:
-            outputs.announce(SCAN)
+        with closing(Syslog(config, Run(is_live=True))) as outputs:
+            outputs.on_alert(SCAN)
             with server.accept()[0] as connection:
                 connection.recv(1, socket.MSG_PEEK)
             with server.accept()[0] as connection:

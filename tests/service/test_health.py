@@ -1,5 +1,5 @@
 from nad_agent.service.health import CALM_SECONDS, MAX_LINK_NOTICES, Health
-from nad_agent.service.statistics import Statistics
+from nad_agent.statistics import OutputHealth, Statistics
 from nad_agent.summary import Summary
 
 URL = "tcp://siem:514"
@@ -8,7 +8,7 @@ URL = "tcp://siem:514"
 def statuses(health, now, packets=0, drops=0, problem=None, spool=(0, 0)):  # noqa: PLR0913, PLR0917
     depth, lost = spool
     summary = Summary(packets=packets, kernel_drops=drops)
-    statistics = Statistics(summary, {"lan0": problem}, {URL: depth}, {URL: False}, {URL: lost})
+    statistics = Statistics(summary, {"lan0": problem}, {URL: OutputHealth(None, lost, depth)})
     return [status for status, _ in health.check(statistics, now, heartbeat_seconds=600)]
 
 

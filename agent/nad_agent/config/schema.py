@@ -18,6 +18,18 @@ from nad_agent.settings import OwnTraffic, SensorSettings
 Networks = tuple[Annotated[Network, values.network], ...]
 Servers = tuple[Annotated[str, values.ip_or_mac_address], ...]
 
+_DETECTION_KEYS = (
+    "filter",
+    "detectors",
+    "models",
+    "max_flows",
+    "home_networks",
+    "allow",
+    "names",
+    "dhcp_servers",
+    "ipv6_routers",
+)
+
 
 class Format(StrEnum):
     TEXT = "text"
@@ -99,21 +111,30 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
                 if items.count(item) > 1:
                     raise ValueError(f"{key}: {item} is listed twice; remove one")
 
+    def detection_only(self) -> "Config":
+        """The settings that decide what is found and how it is shown, but not where it goes."""
+        return Config(format=self.format, **{key: getattr(self, key) for key in _DETECTION_KEYS})
+
     def sensor_settings(
-        self, sniffed_networks: tuple[Network, ...] = (), own_traffic: OwnTraffic = ()
+        self,
+        sniffed_networks: tuple[Network, ...] = (),
+        own_traffic: OwnTraffic = (),
+        extra_rules: tuple[AllowRule, ...] = (),
     ) -> SensorSettings:
         return SensorSettings(
             detectors=self.detectors,
             models=self.models,
-            policy=self.policy(sniffed_networks),
+            policy=self.policy(sniffed_networks, extra_rules),
             max_flows=self.max_flows,
             own_traffic=own_traffic,
             names=self.names,
         )
 
-    def policy(self, sniffed_networks: tuple[Network, ...] = ()) -> Policy:
+    def policy(
+        self, sniffed_networks: tuple[Network, ...] = (), extra_rules: tuple[AllowRule, ...] = ()
+    ) -> Policy:
         home = self.home_networks
         if home is None:
             home = PRIVATE_NETWORKS + sniffed_networks
-        rules = tuple(allow.rule() for allow in self.allow)
+        rules = tuple(allow.rule() for allow in self.allow) + extra_rules
         return Policy(home, rules, self.dhcp_servers, self.ipv6_routers)

@@ -1,1 +1,18 @@
-"""Where alerts, flows and statistics go."""
+"""Where alerts, flows and statistics go. Each output is imported only by a run that uses it."""
+
+from typing import NamedTuple
+
+
+class Listing(NamedTuple):
+    setting: str  # the output is on while this has a value
+    location: str  # of an `Output`, as "module:class"
+
+
+OUTPUTS = [
+    Listing("syslog", "nad_agent.outputs.syslog.output:Syslog"),
+    Listing("eve", "nad_agent.outputs.eve_file:EveFile"),
+    Listing("flows", "nad_agent.outputs.flow_csv:FlowCsv"),
+    Listing("summary", "nad_agent.outputs.summary_json:SummaryFile"),
+    Listing("report", "nad_agent.outputs.report.output:ReportFile"),
+    Listing("format", "nad_agent.outputs.standard_output:StandardOutput"),
+]

@@ -32,7 +32,7 @@ def encode(item: Alert | Notice, limit: int | None = None) -> str:
 def _alert_event(alert: Alert) -> Event:
     kind = kind_named(alert.kind)
     event = {
-        "timestamp": _timestamp(alert.time),
+        "timestamp": timestamp(alert.time),
         "flow_id": _flow_id(alert),
         "host": socket.gethostname(),
         "in_iface": alert.interface,
@@ -62,7 +62,7 @@ def _alert_event(alert: Alert) -> Event:
                 "evidence": list(alert.evidence),
                 "filter": [alert.filter],
                 "flows": [str(alert.traffic.flows)],
-                "last_seen": [_timestamp(alert.last_seen)],
+                "last_seen": [timestamp(alert.last_seen)],
                 "source_verified": ["yes" if alert.source_verified else "no"],
                 **{key: [name] for key in _NAMES if (name := getattr(alert, key))},
                 **{key: list(items) for key in _LISTS if (items := getattr(alert, key))},
@@ -73,7 +73,7 @@ def _alert_event(alert: Alert) -> Event:
             "pkts_toclient": alert.traffic.packets_from_victim,
             "bytes_toserver": alert.traffic.frame_bytes_to_victim,
             "bytes_toclient": alert.traffic.frame_bytes_from_victim,
-            "start": _timestamp(alert.first_seen),
+            "start": timestamp(alert.first_seen),
         },
     }
     return _known(event)
@@ -81,7 +81,7 @@ def _alert_event(alert: Alert) -> Event:
 
 def _notice_event(notice: Notice) -> Event:
     return {
-        "timestamp": _timestamp(notice.time),
+        "timestamp": timestamp(notice.time),
         "host": socket.gethostname(),
         "event_type": "nad_health",
         "health": {
@@ -126,7 +126,7 @@ def _flow_id(alert: Alert) -> int:
     return (alert.first_seen & 0x7FFFF) << 32 | zlib.crc32(alert.incident_id.encode())
 
 
-def _timestamp(time: int) -> str:
+def timestamp(time: int) -> str:
     return f"{utc(time):%Y-%m-%dT%H:%M:%S.%f}+0000"
 
 

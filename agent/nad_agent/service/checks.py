@@ -9,31 +9,28 @@ from msgspec.structs import replace
 
 from nad_agent import kinds
 from nad_agent.config import Config
-from nad_agent.errors import UsageError
+from nad_agent.errors import NadError, UsageError
 from nad_agent.incidents.alert import Alert, Direction, Phase, Severity, Traffic
-from nad_agent.outputs.alerts import AlertOutputs
+from nad_agent.outputs.builder import Outputs, check_outputs
+from nad_agent.outputs.protocol import Run
 
 log = logging.getLogger(__name__)
 
 
-def check_files_and_filter(config: Config) -> None:
-    """What a reload must know to be sound before it changes anything."""
+def check_filter(config: Config) -> None:
     from nad_agent.capture.bpf import FrameFilter
-    from nad_agent.outputs.syslog.link import tls_context
 
     if config.filter:
         FrameFilter(config.filter)
-    for destination in config.syslog:
-        tls_context(destination)
-        if not destination.verify:
-            log.warning("%s: with verify off, anyone on the path can read alerts", destination.url)
 
 
 def check_config(config: Config) -> None:
     from nad_agent.capture import devices
     from nad_agent.sensor import Sensor
 
-    check_files_and_filter(config)
+    check_filter(config)
+    # Without interfaces the settings may be for replays, which can write a report.
+    check_outputs(config if config.interfaces else replace(config, report=None), Run(is_live=True))
     for key in ("eve", "flows", "summary", "report"):
         if (path := getattr(config, key)) and not os.path.isdir(path.parent):
             log.warning("%s: the folder %s does not exist", key, path.parent)
@@ -52,9 +49,13 @@ def send_test_alert(config: Config) -> None:
             "leaving out %s: if made by this user, the service could not use it", config.eve
         )
         config = replace(config, eve=None)
-    # The running service owns the spools, and a test must not wait in one.
-    with AlertOutputs(replace(config, state_dir=None), live=False) as outputs:
-        outputs.send(_test_alert(time.time_ns() // 1000))
+    # The running service owns the state folder and the other files, and a test waits in no spool.
+    alerting = Config(format=config.format, syslog=config.syslog, eve=config.eve)
+    outputs = Outputs(alerting, Run(is_live=False))
+    outputs.on_alert(_test_alert(time.time_ns() // 1000))
+    outputs.close()
+    if outputs.faults:
+        raise NadError("; ".join(map(str, outputs.faults)))
     for destination in config.syslog:
         if destination.is_stream:
             log.info("%s took the test alert", destination.url)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from nad_agent.notices import Status
-from nad_agent.service.statistics import Statistics
+from nad_agent.statistics import Statistics
 
 HEAVY_SHARE = 0.01  # of the frames since the last check
 HEAVY_LEAST = 100
@@ -59,13 +59,10 @@ class Health:
             yield Status.DROPS_ENDED, f"heavy drops have ended; {self._drops} frames in all"
 
     def _spools(self, statistics: Statistics) -> Messages:
-        for url, depth in statistics.spool_depths.items():
-            if not depth:
+        for url, collector in statistics.collectors.items():
+            if not collector.spool_depth:
                 self._full_spools.discard(url)
-            if (
-                statistics.lost[url] > self._spool_losses.get(url, 0)
-                and url not in self._full_spools
-            ):
+            if collector.lost > self._spool_losses.get(url, 0) and url not in self._full_spools:
                 self._full_spools.add(url)
                 yield Status.SPOOL_FULL, f"the spool for {url} is full; new alerts to it are lost"
-            self._spool_losses[url] = statistics.lost[url]
+            self._spool_losses[url] = collector.lost

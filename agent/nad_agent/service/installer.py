@@ -12,7 +12,7 @@ from pathlib import Path
 from nad_agent import DATA_FOLDER
 from nad_agent.config.yaml_file import read_config
 from nad_agent.errors import NadError, UsageError
-from nad_agent.outputs.files import replace_atomically
+from nad_agent.files import replace_atomically
 
 UNIT = Path("etc/systemd/system/nad-agent.service")
 USERS = Path("etc/sysusers.d/nad-agent.conf")

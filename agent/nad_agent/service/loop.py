@@ -11,24 +11,25 @@ from msgspec.structs import replace
 
 from nad_agent import __version__
 from nad_agent.capture import devices
+from nad_agent.capture.frames import Frames
 from nad_agent.capture.live import HOLD, LiveCapture, now
 from nad_agent.capture.ring import RingSettings
 from nad_agent.config import Config
 from nad_agent.errors import NadError, UsageError
 from nad_agent.notices import Notice, Status
-from nad_agent.outputs.alerts import AlertOutputs
-from nad_agent.outputs.summary_json import write_summary
+from nad_agent.outage import Outage
+from nad_agent.outputs.builder import Outputs, check_outputs
+from nad_agent.outputs.protocol import Run
 from nad_agent.outputs.terminal import printable
-from nad_agent.policy import Network
+from nad_agent.policy import AllowRule, Network
 from nad_agent.sensor import Sensor
-from nad_agent.service.checks import check_files_and_filter
-from nad_agent.service.flow_log import FlowLog
+from nad_agent.service.checks import check_filter
 from nad_agent.service.health import Health
-from nad_agent.service.notify import Notifier
-from nad_agent.service.statistics import Statistics
+from nad_agent.service.systemd import Notifier
 from nad_agent.settings import OwnTraffic, SensorSettings
-from nad_agent.state.folder import claim
+from nad_agent.state.folder import Claim
 from nad_agent.state.keeper import StateKeeper
+from nad_agent.statistics import Statistics
 
 if TYPE_CHECKING:
     from nad_agent.service.metrics import MetricsEndpoint
@@ -59,24 +60,25 @@ def serve(config: Config, load_config: Callable[[], Config]) -> None:
 def _check(config: Config) -> None:
     if not config.interfaces:
         raise UsageError("interfaces: name at least one")
-    if config.report:
-        raise UsageError("report: only a replay writes a report; remove it, or use --pcap")
-    check_files_and_filter(config)
+    check_filter(config)
 
 
 class Service:
     def __init__(self, config: Config, resources: ExitStack) -> None:
         self._config = config
-        self._notifier = Notifier()
+        self._systemd = Notifier()
         self._capture = LiveCapture()
-        resources.enter_context(claim(config.state_dir))
-        self._outputs = resources.enter_context(AlertOutputs(config, live=True))
-        self._flows = resources.enter_context(closing(FlowLog(config)))
+        self._claim = resources.enter_context(Claim(config.state_dir))
+        self._folder_outage = Outage("the state folder")
+        self._run = Run(is_live=True)
+        self._outputs = outputs = resources.enter_context(closing(Outputs(config, self._run)))
         self._networks: dict[str, set[Network]] = {}
         self._sniffed: set[Network] = set()
         self._routes: OwnTraffic = ()
+        self._extra_rules: tuple[AllowRule, ...] = ()
+        settings = self._sensor_settings(config)
         self._sensor = Sensor(
-            self._sensor_settings(config), self._outputs.send, self._flows.write, self._announce
+            settings, outputs.on_alert, outputs.on_flows, self._announce, [outputs]
         )
         self._keeper = StateKeeper(config.state_dir, self._sensor)
         self._metrics: MetricsEndpoint | None = None
@@ -84,47 +86,46 @@ class Service:
         self._configure_capture_and_metrics()
         self._tell(Status.STARTED, f"version {__version__} watches {', '.join(config.interfaces)}")
         self._do_chores()
-        self._notifier.send("READY=1")
+        self._systemd.send("READY=1")
 
     def step(self) -> None:
         self._read(POLL_SECONDS)
-        self._notifier.feed_watchdog()
+        self._systemd.feed_watchdog()
         if time.monotonic() >= self._next_chores:
             self._do_chores()
 
     def reload(self, load_config: Callable[[], Config]) -> None:
-        self._notifier.send("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        self._systemd.send("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
         try:
             config = self._without_restart(load_config())
             _check(config)
+            check_outputs(config, self._run)
             self._sensor.reconfigure(self._sensor_settings(config))
             self._keeper.restore()
-            self._outputs.configure(config)
         except NadError as error:
             self._say(logging.ERROR, f"reload failed, so the old settings stay: {error}")
+            self._outputs.configure(self._config)  # logrotate still wants the files opened anew
         else:
             self._config = config
+            self._outputs.configure(config)
             self._drain()
             self._configure_capture_and_metrics()
             self._say(logging.INFO, "reloaded the configuration and models")
-        self._flows.configure(self._config)
         self._do_chores()
-        self._notifier.send("READY=1")
+        self._systemd.send("READY=1")
 
     def stop(self) -> None:
-        self._notifier.send("STOPPING=1")
+        self._systemd.send("STOPPING=1")
         self._drain()
         if frames := self._capture.close():
-            self._sensor.feed(frames)
+            self._feed(frames)
         self._sensor.finish()
+        self._renew_state_folder()
         self._keeper.save()
+        self._run.is_over = True
         statistics = self._statistics()
         self._tell(Status.STOPPED, statistics.line(), statistics)
-        if self._config.summary:
-            try:
-                write_summary(self._config.summary, statistics.summary)
-            except NadError as error:
-                log.warning("%s", error)
+        self._outputs.on_statistics(statistics, self._sensor)
 
     def _drain(self) -> None:
         """Reads what was captured until now, before a ring may be closed."""
@@ -134,25 +135,43 @@ class Service:
 
     def _read(self, timeout: float) -> int | None:
         frames, complete_until = self._capture.read(timeout)
-        if self._own_traffic() != self._routes:
+        if self._outputs.own_traffic() != self._routes:
             self._configure_site()
         if frames:
-            self._sensor.feed(frames)
+            self._feed(frames)
         elif complete_until:
             self._sensor.tick(complete_until)
         return complete_until
+
+    def _feed(self, frames: Frames) -> None:
+        self._outputs.on_frames(frames)
+        self._sensor.feed(frames)
 
     def _do_chores(self) -> None:
         moment = time.monotonic()
         self._next_chores = moment + CHORE_SECONDS
         self._capture.check()
         self._follow_addresses()
+        if self._outputs.allow_rules() != self._extra_rules:
+            self._configure_site()
+        self._renew_state_folder()
         self._keeper.save_if_due(moment)
         statistics = self._statistics()
         for status, words in self._health.check(statistics, moment, self._config.heartbeat_seconds):
             self._tell(status, words, statistics if status is Status.HEARTBEAT else None)
+        self._outputs.on_statistics(statistics, self._sensor)
         if self._metrics:
             self._metrics.publish(statistics)
+
+    def _renew_state_folder(self) -> None:
+        try:
+            if self._claim.renew():
+                log.warning("%s was deleted, so it is made again", self._config.state_dir)
+                self._folder_outage.end()
+                self._keeper.save()
+                self._outputs.configure(self._config)
+        except NadError as error:
+            self._folder_outage.begin(str(error))
 
     def _follow_addresses(self) -> None:
         """Home networks change with the machine's addresses, as after a new IPv6 prefix."""
@@ -163,15 +182,13 @@ class Service:
             self._sniffed = found
             self._configure_site()
 
-    def _own_traffic(self) -> OwnTraffic:
-        return tuple(route for sender in self._outputs.senders for route in sender.routes)
-
     def _configure_site(self) -> None:
-        self._routes = self._own_traffic()
-        self._sensor.configure_site(self._config.policy(tuple(self._sniffed)), self._routes)
+        self._routes, self._extra_rules = self._outputs.own_traffic(), self._outputs.allow_rules()
+        settings = self._sensor_settings(self._config)
+        self._sensor.configure_site(settings.policy, settings.own_traffic)
 
     def _sensor_settings(self, config: Config) -> SensorSettings:
-        return config.sensor_settings(tuple(self._sniffed), self._routes)
+        return config.sensor_settings(tuple(self._sniffed), self._routes, self._extra_rules)
 
     def _without_restart(self, config: Config) -> Config:
         fixed = {key: getattr(self._config, key) for key in ("max_flows", "state_dir")}
@@ -193,18 +210,10 @@ class Service:
             self._metrics = MetricsEndpoint(config.metrics)
 
     def _statistics(self) -> Statistics:
-        summary = self._sensor.summary()
+        summary = self._sensor.summary(with_leads=self._run.is_over)
         summary.kernel_drops = self._capture.drops()
-        senders = {str(sender.url): sender for sender in self._outputs.senders}
-        return Statistics(
-            summary,
-            {interface.name: interface.problem for interface in self._capture.interfaces},
-            {url: sender.depth for url, sender in senders.items()},
-            {url: sender.is_failing for url, sender in senders.items()},
-            {url: sender.lost for url, sender in senders.items()}
-            | self._outputs.lost
-            | {"flows": self._flows.lost},
-        )
+        problems = {interface.name: interface.problem for interface in self._capture.interfaces}
+        return Statistics(summary, problems, self._outputs.health())
 
     def _tell(self, status: Status, words: str, statistics: Statistics | None = None) -> None:
         self._announce(Notice(now(), status, words, statistics.counts() if statistics else {}))
@@ -212,9 +221,9 @@ class Service:
     def _announce(self, notice: Notice) -> None:
         line = notice.message if notice.blind else f"{notice.status}: {notice.message}"
         self._say(logging.WARNING if notice.blind else logging.INFO, line)
-        self._outputs.announce(notice)
+        self._outputs.on_notice(notice)
 
     def _say(self, level: int, line: str) -> None:
         """In the log, and at the top of `systemctl status`."""
         log.log(level, "%s", line)
-        self._notifier.send(f"STATUS={printable(line)}")
+        self._systemd.send(f"STATUS={printable(line)}")

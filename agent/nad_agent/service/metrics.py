@@ -11,8 +11,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from nad_agent.config.values import ListenAddress
-from nad_agent.outputs.outage import Outage, reason
-from nad_agent.service.statistics import Statistics
+from nad_agent.outage import Outage, reason
+from nad_agent.statistics import Statistics
 
 CLIENT_TIMEOUT = 2  # seconds; there is one thread, so a silent client delays the next
 
@@ -48,15 +48,18 @@ class MetricsEndpoint(Collector):
             family = GaugeMetricFamily if name in _GAUGES else CounterMetricFamily
             yield family(f"nad_{name}", name.replace("_", " ").capitalize(), count)
         up = {name: not problem for name, problem in statistics.interface_problems.items()}
-        reached = {url: not failing for url, failing in statistics.collectors_failing.items()}
+        outputs, collectors = statistics.outputs.items(), statistics.collectors.items()
+        reached = {url: not collector.problem for url, collector in collectors}
+        working = {name: not output.problem for name, output in outputs}
         yield _by("reason", skipped, CounterMetricFamily("nad_skipped", "Frames in no flow"))
         yield _by("what", shed, CounterMetricFamily("nad_shed", "Dropped by a detector's bounds"))
         yield _by("interface", up, GaugeMetricFamily("nad_interface_up", "1 while capturing"))
         yield _by("output", reached, GaugeMetricFamily("nad_syslog_up", "0 while sending fails"))
+        yield _by("output", working, GaugeMetricFamily("nad_output_up", "0 while it fails"))
         depth = GaugeMetricFamily("nad_spool_depth", "Messages that wait to be sent")
-        yield _by("output", statistics.spool_depths, depth)
+        yield _by("output", {url: each.spool_depth or 0 for url, each in collectors}, depth)
         losses = CounterMetricFamily("nad_output_losses", "Messages or flows not written")
-        yield _by("output", statistics.lost, losses)
+        yield _by("output", {name: output.lost for name, output in outputs}, losses)
 
     def _listen(self) -> None:
         registry = CollectorRegistry()

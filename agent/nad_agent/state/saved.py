@@ -12,8 +12,8 @@ import msgspec
 
 from nad_agent.detectors.protocol import StateFormat
 from nad_agent.errors import NadError
-from nad_agent.outputs.files import replace_atomically, set_aside
-from nad_agent.outputs.outage import reason
+from nad_agent.files import replace_atomically, set_aside
+from nad_agent.outage import reason
 
 MAX_BYTES = 64 << 20
 

@@ -13,10 +13,10 @@ from nad_agent import __version__
 from nad_agent.capture.files import CaptureSet
 from nad_agent.config import Config
 from nad_agent.detectors import detector_title
-from nad_agent.errors import NadError
 from nad_agent.incidents.pictures import SeriesChange
 from nad_agent.incidents.wording import counted
 from nad_agent.outputs.advice import next_step
+from nad_agent.outputs.files import write_result
 from nad_agent.outputs.report import inputs, units, wording
 from nad_agent.outputs.report.chart import chart
 from nad_agent.outputs.report.figures import plots
@@ -41,10 +41,7 @@ class Report:
     def write(self, captures: CaptureSet, summary: Summary, stopped_by: str | None) -> None:
         """`stopped_by` names what ended the reading early, such as "a signal"."""
         page = self._render(captures, summary, stopped_by)
-        try:
-            self._path.write_text(page, "utf-8")
-        except OSError as error:
-            raise NadError(f"{self._path}: cannot write the report: {error.strerror}") from None
+        write_result(self._path, page.encode(), "the report")
 
     def _render(self, captures: CaptureSet, summary: Summary, stopped_by: str | None) -> str:
         shown, detectors = self.incidents.shown, self._config.detectors

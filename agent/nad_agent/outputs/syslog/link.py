@@ -16,7 +16,7 @@ from typing import Any
 
 from nad_agent.config.syslog import Destination, Transport
 from nad_agent.errors import UsageError
-from nad_agent.outputs.outage import reason
+from nad_agent.outage import reason
 
 TIMEOUT = 10.0  # seconds, for a connection, a write or an acknowledgement
 STREAM_SETTLE = 0.2

@@ -1,17 +1,16 @@
 """A thread for each destination, so that no collector can hold up capture or another collector."""
 
-import logging
 import threading
 import time
 from pathlib import Path
 from urllib.parse import quote
 
-from nad_agent.config import Config
+from nad_agent.config.syslog import Endpoint
+from nad_agent.files import MEGABYTE
 from nad_agent.incidents.alert import Alert
 from nad_agent.incidents.wording import counted
 from nad_agent.notices import Notice, Status
-from nad_agent.outputs.files import MEGABYTE
-from nad_agent.outputs.outage import Outage
+from nad_agent.outage import Outage
 from nad_agent.outputs.syslog import message
 from nad_agent.outputs.syslog.link import TIMEOUT, Link, Route, explain
 from nad_agent.outputs.syslog.spool import Spool
@@ -19,8 +18,6 @@ from nad_agent.outputs.syslog.spool import Spool
 FIRST_RETRY = 0.25  # seconds
 SLOWEST_RETRY = 5.0
 TOO_SLOW = "it takes data too slowly"
-
-log = logging.getLogger(__name__)
 
 
 class Sender:
@@ -30,9 +27,10 @@ class Sender:
         self._link = link
         self._live = live
         self._changed = threading.Condition()  # guards the spool and all below
-        self._spool = Spool(_spool_path(link, state_dir), link.destination.spool_mb * MEGABYTE)
+        path = spool_path(self.url, state_dir) if state_dir else None
+        self.spool = Spool(path, link.destination.spool_mb * MEGABYTE)
         self._unreported_loss = 0
-        self._problem: str | None = None
+        self.problem: str | None = None
         self._stopping = False
         self._abandoned = False
         self._thread = threading.Thread(target=self._run, name=str(self.url), daemon=True)
@@ -40,11 +38,7 @@ class Sender:
 
     @property
     def depth(self) -> int:
-        return len(self._spool)
-
-    @property
-    def is_failing(self) -> bool:
-        return self._problem is not None
+        return len(self.spool)
 
     @property
     def routes(self) -> tuple[Route, ...]:
@@ -54,14 +48,15 @@ class Sender:
         encoded = message.encode(item, self._link.destination)
         status = item.status if isinstance(item, Notice) else None
         with self._changed:
-            if status is Status.HEARTBEAT and self._problem:
+            if status is Status.HEARTBEAT and self.problem:
                 return  # it would be stale on arrival
             if status is Status.SPOOL_FULL and self._unreported_loss:
                 return  # this collector gets its own, with the count
             if not self._live:
                 self._wait_for_room(len(encoded))
-            if self._spool.has_room(len(encoded)):
-                self._spool.put(encoded, durable=status is not Status.HEARTBEAT)
+            if self.spool.has_room(len(encoded)):
+                is_durable = self._link.destination.is_stream and status is not Status.HEARTBEAT
+                self.spool.put(encoded, is_durable)
             else:
                 self.lost += 1
                 self._unreported_loss += 1
@@ -72,7 +67,17 @@ class Sender:
         with self._changed:
             link.routes = self._link.routes
             self._link = link
-            self._spool.capacity = link.destination.spool_mb * MEGABYTE
+            self.spool.capacity = link.destination.spool_mb * MEGABYTE
+            self.spool.save()
+
+    def inherit(self, messages: list[bytes]) -> bool:
+        """Takes over another collector's unsent messages, and says whether they are on disk."""
+        with self._changed:
+            for each in messages:
+                self.spool.put(each)
+            self.spool.sync()
+            self._changed.notify_all()
+            return self.spool.is_saved
 
     def stop(self) -> None:
         """Lets the thread end once the spool is empty or one more attempt has failed."""
@@ -85,21 +90,21 @@ class Sender:
         self._thread.join(max(deadline - time.monotonic(), 0))
         with self._changed:
             self._abandoned = True
-            self._spool.repair()
-        self._spool.sync()
+            self.spool.repair()
+        self.spool.sync()
         if not self.depth and (self._live or not self.lost):
             return None
         count = self.depth + (0 if self._live else self.lost)
-        kept = f"; {self.depth} wait in {self._spool.path}" if self._spool.is_saved else ""
+        kept = f"; {self.depth} wait in {self.spool.path}" if self.spool.is_saved else ""
         return (
             f"could not deliver {counted(count, 'message')} to {self.url}: "
-            f"{self._problem or TOO_SLOW}{kept}"
+            f"{self.problem or TOO_SLOW}{kept}"
         )
 
     def _wait_for_room(self, size: int) -> None:
         """A replay can wait for a collector that is only slow."""
-        if not self._changed.wait_for(lambda: self._spool.has_room(size) or self._problem, TIMEOUT):
-            self._problem = TOO_SLOW
+        if not self._changed.wait_for(lambda: self.spool.has_room(size) or self.problem, TIMEOUT):
+            self.problem = TOO_SLOW
 
     def _run(self) -> None:
         outage = Outage(f"syslog to {self.url}")
@@ -108,7 +113,7 @@ class Sender:
             with self._changed:
                 self._changed.wait_for(lambda: self.depth or self._stopping)
                 last_attempt = self._stopping
-                batch = self._spool.peek(link.batch_size)
+                batch = self.spool.peek(link.batch_size)
             if link is not self._link:
                 link.close()
                 link = self._link
@@ -121,8 +126,8 @@ class Sender:
             if last_attempt:
                 break
             if self._live:
-                outage.begin(f"cannot send to {self.url}: {self._problem}")
-            self._spool.sync()
+                outage.begin(f"cannot send to {self.url}: {self.problem}")
+            self.spool.sync()
             with self._changed:
                 self._changed.wait_for(lambda: self._stopping, delay)
             delay = min(2 * delay, SLOWEST_RETRY)
@@ -135,12 +140,12 @@ class Sender:
         except OSError as error:
             problem = explain(error)
         with self._changed:
-            self._problem = problem
+            self.problem = problem
             if not self._abandoned:  # the journal may belong to a successor by now
                 if problem is None:
-                    self._spool.remove(len(batch))
+                    self.spool.remove(len(batch))
                     self._report_loss()
-                self._spool.repair()
+                self.spool.repair()
             self._changed.notify_all()
         return problem is None
 
@@ -149,28 +154,10 @@ class Sender:
         if lost := self._unreported_loss:
             words = f"the spool for {self.url} was full; {lost} messages were lost"
             notice = Notice(time.time_ns() // 1000, Status.SPOOL_FULL, words, {"lost": lost})
-            self._spool.put(message.encode(notice, self._link.destination))
+            destination = self._link.destination
+            self.spool.put(message.encode(notice, destination), destination.is_stream)
             self._unreported_loss = 0
 
 
-def update_senders(senders: list[Sender], config: Config, live: bool) -> list[Sender]:
-    """The senders for `config`. Those that remain keep their spool."""
-    links = [Link(destination) for destination in config.syslog]  # the step that can fail
-    old = {sender.url: sender for sender in senders}
-    new = []
-    for link in links:
-        if sender := old.pop(link.destination.url, None):
-            sender.retarget(link)
-        new.append(sender or Sender(link, config.state_dir, live))
-    for sender in old.values():
-        sender.stop()
-        if problem := sender.close(deadline=0):
-            log.warning("%s", problem)
-    return new
-
-
-def _spool_path(link: Link, state_dir: Path | None) -> Path | None:
-    if state_dir is None or not link.destination.is_stream:
-        return None
-    transport, host, port = link.destination.url
-    return state_dir / f"{transport}-{quote(host, safe='')[:200]}-{port}.spool"
+def spool_path(url: Endpoint, state_dir: Path) -> Path:
+    return state_dir / f"{url.transport}-{quote(url.host, safe='')[:200]}-{url.port}.spool"

@@ -11,8 +11,8 @@ from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
-from nad_agent.outputs.files import append_whole, replace_atomically, set_aside
-from nad_agent.outputs.outage import Outage, reason
+from nad_agent.files import append_whole, replace_atomically, set_aside
+from nad_agent.outage import Outage, reason
 
 VERSION_LINE = b"nad-agent spool 1\n"
 
@@ -42,7 +42,7 @@ class Spool:
 
     @property
     def is_saved(self) -> bool:
-        return self.path is not None and not self._outage.active
+        return self._journal_size > 0 and not self._outage.active
 
     def has_room(self, size: int) -> bool:
         return self._size + size <= self.capacity
@@ -64,6 +64,9 @@ class Spool:
                 break
         return messages
 
+    def messages(self) -> list[bytes]:
+        return [entry.message for entry in self._entries]
+
     def remove(self, count: int) -> None:
         removed = [self._entries.popleft() for _ in range(count)]
         self._size -= sum(len(entry.message) for entry in removed)
@@ -73,7 +76,11 @@ class Spool:
     def repair(self) -> None:
         """Writes what a full disk refused earlier."""
         if self._outage.active:
-            self._record(b"")
+            self.save()
+
+    def save(self) -> None:
+        """Writes the journal anew, as after it was deleted."""
+        self._record(b"")
 
     def sync(self) -> None:
         """Makes the journal proof against a power cut. It may be slow, and needs no lock."""
@@ -88,21 +95,24 @@ class Spool:
         if self.path is None:
             return
         try:
-            if not self._entries:
+            if not any(entry.durable for entry in self._entries):
                 self.path.unlink(missing_ok=True)
                 self._journal_size = 0
-            elif not line or self._journal_size > 2 * self.capacity:
+            elif not line or self._journal_size > 2 * self.capacity or self._was_deleted(self.path):
                 self._rewrite(self.path)
             elif self._outage.active:
                 return  # the journal has a gap, which only `repair` can close
             else:
                 line = line if self._journal_size else VERSION_LINE + line
-                append_whole(self.path, line, 0o600)
+                append_whole(self.path, line)
                 self._journal_size += len(line)
         except OSError as error:
             self._fail(error)
         else:
             self._outage.end()
+
+    def _was_deleted(self, path: Path) -> bool:
+        return self._journal_size > 0 and not self._outage.active and not path.exists()
 
     def _rewrite(self, path: Path) -> None:
         lines = (b"+%b\n" % message for message, durable in self._entries if durable)

@@ -1,16 +1,24 @@
-"""The service's counts at one moment."""
+"""The counts and the health of a run, at one moment."""
 
 from typing import NamedTuple
 
 from nad_agent.summary import Summary
 
 
+class OutputHealth(NamedTuple):
+    problem: str | None = None  # why it fails now
+    lost: int = 0  # messages or flows that it could not take
+    spool_depth: int | None = None  # messages that wait for a syslog collector
+
+
 class Statistics(NamedTuple):
     summary: Summary
     interface_problems: dict[str, str | None]
-    spool_depths: dict[str, int]  # by collector
-    collectors_failing: dict[str, bool]
-    lost: dict[str, int]  # messages or flows that an output could not take
+    outputs: dict[str, OutputHealth]
+
+    @property
+    def collectors(self) -> dict[str, OutputHealth]:
+        return {url: each for url, each in self.outputs.items() if each.spool_depth is not None}
 
     def counts(self) -> dict[str, int]:
         return {
@@ -21,8 +29,8 @@ class Statistics(NamedTuple):
             "evicted_flows": self.summary.evicted_flows,
             "incidents": self.summary.incidents,
             "silenced_findings": self.summary.silenced_findings,
-            "spool_depth": sum(self.spool_depths.values()),
-            "output_losses": sum(self.lost.values()),
+            "spool_depth": sum(output.spool_depth or 0 for output in self.outputs.values()),
+            "output_losses": sum(output.lost for output in self.outputs.values()),
             "interfaces_lost": sum(map(bool, self.interface_problems.values())),
         }
 

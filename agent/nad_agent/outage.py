@@ -14,14 +14,18 @@ class Outage:
 
     def __init__(self, output: str) -> None:
         self._output = output
-        self.active = False
+        self.problem: str | None = None
+
+    @property
+    def active(self) -> bool:
+        return self.problem is not None
 
     def begin(self, problem: str) -> None:
         if not self.active:
             log.warning("%s; will keep trying", problem)
-        self.active = True
+        self.problem = problem
 
     def end(self) -> None:
         if self.active:
             log.info("%s works again", self._output)
-        self.active = False
+        self.problem = None
