@@ -99,6 +99,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     state_dir: Path | None = None
     metrics: Annotated[values.ListenAddress, values.listen_address] | None = None
     heartbeat_seconds: Annotated[int, range(1, 86_401)] = 600
+    max_silence_seconds: Annotated[int, range(604_801)] = 600
 
     def __post_init__(self) -> None:
         for key, items in (

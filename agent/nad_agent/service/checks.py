@@ -17,18 +17,13 @@ from nad_agent.outputs.protocol import Run
 log = logging.getLogger(__name__)
 
 
-def check_filter(config: Config) -> None:
-    from nad_agent.capture.bpf import FrameFilter
-
-    if config.filter:
-        FrameFilter(config.filter)
-
-
 def check_config(config: Config) -> None:
     from nad_agent.capture import devices
+    from nad_agent.capture.bpf import check_filter
     from nad_agent.sensor import Sensor
 
-    check_filter(config)
+    if config.filter:
+        check_filter(config.filter, config.interfaces)
     # Without interfaces the settings may be for replays, which can write a report.
     check_outputs(config if config.interfaces else replace(config, report=None), Run(is_live=True))
     for key in ("eve", "flows", "summary", "report"):

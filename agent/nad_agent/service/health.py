@@ -3,6 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from nad_agent import SECOND
+from nad_agent.capture.interface import Interface
+from nad_agent.incidents.wording import duration
 from nad_agent.notices import Status
 from nad_agent.statistics import Statistics
 
@@ -12,6 +15,25 @@ CALM_SECONDS = 60
 MAX_LINK_NOTICES = 10  # per interface and heartbeat, so that a flapping link cannot fill a spool
 
 Messages = Iterator[tuple[Status, str]]
+
+
+class SilenceWatch:
+    """Notices an interface that is up but shows nothing, as a dead mirror port does."""
+
+    def __init__(self) -> None:
+        self._last_heard: dict[str, tuple[int, float]] = {}  # its count of frames, and since when
+
+    def problem(self, interface: Interface, now: float, max_seconds: int) -> str | None:
+        """Why nothing can be seen there, be it silence or the interface's own problem."""
+        frames, since = self._last_heard.get(interface.name, (None, now))
+        if interface.frames != frames or interface.problem:
+            self._last_heard[interface.name] = interface.frames, now
+        elif 0 < max_seconds <= now - since and not interface.may_idle:
+            return (
+                f"has shown no frame for {duration(max_seconds * SECOND)} "
+                "(check its cable, mirror and filter, or raise max_silence_seconds)"
+            )
+        return interface.problem
 
 
 class Health:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from nad_agent import __version__
 from nad_agent.capture import devices
+from nad_agent.capture.bpf import check_filter
 from nad_agent.capture.frames import Frames
 from nad_agent.capture.live import HOLD, LiveCapture, now
 from nad_agent.capture.ring import RingSettings
@@ -23,8 +24,7 @@ from nad_agent.outputs.protocol import Run
 from nad_agent.outputs.terminal import printable
 from nad_agent.policy import AllowRule, Network
 from nad_agent.sensor import Sensor
-from nad_agent.service.checks import check_filter
-from nad_agent.service.health import Health
+from nad_agent.service.health import Health, SilenceWatch
 from nad_agent.service.systemd import Notifier
 from nad_agent.settings import OwnTraffic, SensorSettings
 from nad_agent.state.folder import Claim
@@ -60,7 +60,8 @@ def serve(config: Config, load_config: Callable[[], Config]) -> None:
 def _check(config: Config) -> None:
     if not config.interfaces:
         raise UsageError("interfaces: name at least one")
-    check_filter(config)
+    if config.filter:
+        check_filter(config.filter, config.interfaces)
 
 
 class Service:
@@ -82,6 +83,7 @@ class Service:
         )
         self._keeper = StateKeeper(config.state_dir, self._sensor)
         self._metrics: MetricsEndpoint | None = None
+        self._silence = SilenceWatch()
         self._health = Health(time.monotonic())
         self._configure_capture_and_metrics()
         self._tell(Status.STARTED, f"version {__version__} watches {', '.join(config.interfaces)}")
@@ -199,7 +201,7 @@ class Service:
 
     def _configure_capture_and_metrics(self) -> None:
         config = self._config
-        settings = RingSettings(config.filter, config.promiscuous, config.buffer_mb)
+        settings = RingSettings(config.filter, config.promiscuous, config.buffer_mb, config.names)
         self._capture.configure(config.interfaces, settings)
         if self._metrics and self._metrics.address != config.metrics:
             self._metrics.close()
@@ -212,7 +214,11 @@ class Service:
     def _statistics(self) -> Statistics:
         summary = self._sensor.summary(with_leads=self._run.is_over)
         summary.kernel_drops = self._capture.drops()
-        problems = {interface.name: interface.problem for interface in self._capture.interfaces}
+        limit, moment = self._config.max_silence_seconds, time.monotonic()
+        problems = {
+            interface.name: self._silence.problem(interface, moment, limit)
+            for interface in self._capture.interfaces
+        }
         return Statistics(summary, problems, self._outputs.health())
 
     def _tell(self, status: Status, words: str, statistics: Statistics | None = None) -> None:
