@@ -8,12 +8,13 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from heapq import merge
 from ipaddress import ip_address
-from itertools import repeat
+from itertools import filterfalse, islice, repeat
 from pkgutil import resolve_name
 from typing import Protocol
 
 from nad_agent.capture.frames import Frames
 from nad_agent.detectors import detector_names, listings_for
+from nad_agent.detectors.inventory import Inventory
 from nad_agent.detectors.protocol import Detector
 from nad_agent.incidents.alert import Alert
 from nad_agent.incidents.lead import Lead
@@ -50,8 +51,9 @@ class Sensor:
     ) -> None:
         self.site = Site(settings.policy, on_notice)
         self.tracker = Tracker(self.site, on_alert)
-        self.detectors: list[Detector] = []  # those that are on
+        self.detectors: list[Detector] = []  # those that are on, in the order that they observe
         self._made: dict[str, Detector] = {}  # one that a reload turns off keeps what it learned
+        self._inventory: Inventory | None = None
         self._taps = taps
         # With no cycle, the tables are freed as soon as the sensor is dropped.
         observe = partial(Sensor._observe, weakref.proxy(self))
@@ -68,6 +70,10 @@ class Sensor:
                 self._made[location] = resolve_name(location)(self.site)
             self._made[location].configure(settings)
         self.detectors = [self._made[location] for location in locations]
+        if self.detectors:
+            self._inventory = self._made["inventory"] = self._inventory or Inventory(self.site)
+            self._inventory.configure(settings)
+            self.detectors.insert(0, self._inventory)
         wanted = [stream for detector in self.detectors for stream in detector.streams]
         wanted += [stream for tap in self._taps for stream in tap.streams]
         self._meter.watch([stream for stream in wanted if settings.names or not stream.has_names])
@@ -75,6 +81,8 @@ class Sensor:
 
     def configure_site(self, policy: Policy, own_traffic: OwnTraffic) -> None:
         self.site.policy = policy
+        if self._inventory:
+            self._inventory.follow_policy()
         self._meter.dispatch.sampler.set_exempt(
             {
                 (as_number(ip_address(source)), as_number(ip_address(destination)), port)
@@ -116,7 +124,8 @@ class Sensor:
         """The strongest first."""
         found = [lead for detector in self.detectors for lead in detector.leads()]
         found.sort(key=lambda lead: -lead.score)
-        return [lead for lead in found if not self.site.allows_lead(lead)][:MAX_LEADS]
+        named = (self.site.with_names(lead, self._meter.now + 1) for lead in found)
+        return list(islice(filterfalse(self.site.allows_lead, named), MAX_LEADS))
 
     def learning(self) -> list[str]:
         return [words for detector in self.detectors if (words := detector.learning())]

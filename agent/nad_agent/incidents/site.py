@@ -1,15 +1,17 @@
 """Turns the detectors' numbers into the operator's: the clock, names and policy."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from ipaddress import ip_address
 from typing import Any
 
+from nad_agent.devices.table import DeviceTable
 from nad_agent.incidents.alert import MAX_LISTED, Alert, Direction, Phase, Severity
 from nad_agent.incidents.finding import Finding
 from nad_agent.incidents.incident import Description, Incident
 from nad_agent.incidents.lead import Lead
 from nad_agent.kinds import Party
-from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, mac_text, unpacked
+from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, as_number, mac_text, unpacked
 from nad_agent.notices import Notice
 from nad_agent.policy import AllowRule, Policy, Subject
 
@@ -30,6 +32,7 @@ class Site:
     def __init__(self, policy: Policy, notify: Callable[[Notice], None] = lambda _: None) -> None:
         self.policy, self.notify = policy, notify
         self.epoch = 0
+        self.devices = DeviceTable()
         self.interfaces: tuple[str, ...] = ()
         # When each address was last blamed in an incident. It holds all of the earlier batches'
         # findings, so it is the same at any batch size only where a batch ends a whole hour.
@@ -51,6 +54,27 @@ class Site:
         parties = ip_address(lead.src_ip), ip_address(lead.dest_ip)
         subject = Subject(lead.kind, *parties, lead.dest_port or 0, lead.src_mac, lead.domains)
         return self.policy.rule_allowing(subject) is not None
+
+    def with_names(self, lead: Lead, now: int) -> Lead:
+        source = as_number(ip_address(lead.src_ip)).to_bytes(16)
+        mac = int(lead.src_mac.replace(":", ""), 16) if lead.src_mac else 0
+        if mac and self.devices.is_borrowed(source, mac, now):  # the address has changed hands
+            return replace(lead, src_name=self.devices.name_at(source, now, mac))
+        binding = self.devices.bindings.at(source, now)
+        return replace(
+            lead,
+            src_mac=lead.src_mac or (mac_text(binding.device.mac) if binding else None),
+            src_name=lead.src_name or self.devices.name_at(source, now),
+        )
+
+    def _source_name(self, facts: Description, now: int) -> str | None:
+        """A forged source is not named after the device whose address it borrows."""
+        source, mac = facts.source, facts.source_mac
+        if facts.is_on_link:
+            return self.devices.name_at(source, now, mac)
+        if not facts.source_verified and self.devices.is_borrowed(source, mac, now):
+            return None
+        return self.devices.name_at(source, now)
 
     def note_suspect(self, finding: Finding[Any]) -> None:
         if finding.kind.groups_by is Party.SOURCE or self.is_home(finding.source):
@@ -89,6 +113,10 @@ class Site:
             vlans=tuple(filter(None, divmod(facts.framing.vlans, 1 << 12))),
             src_mac=mac_text(facts.source_mac) if from_home else None,
             dest_mac=mac_text(facts.destination_mac) if to_home else None,
+            src_name=self._source_name(facts, now),
+            dest_name=self.devices.name_at(
+                facts.destination, now, facts.destination_mac if facts.is_on_link else 0
+            ),
             sources=tuple(map(_text, facts.sources[:MAX_LISTED] or [facts.source])),
             targets=tuple(map(_text, facts.targets[:MAX_LISTED] or [facts.destination])),
             ports=tuple(port_text(*port) for port in ports[:MAX_LISTED]),
@@ -96,7 +124,8 @@ class Site:
                 f"{_text(host)} {port_text(*port)}" for host, *port in facts.open_ports[:MAX_LISTED]
             ),
             domains=facts.domains[:MAX_LISTED],
-            source_verified=facts.source_verified,
+            source_verified=facts.source_verified
+            or self.devices.is_claimed_by(facts.source, facts.source_mac, now),
             picture=facts.picture,
         )
 

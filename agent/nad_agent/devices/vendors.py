@@ -1,0 +1,14 @@
+"""Who made a network card, by the IEEE's registry. It is read from a package, offline."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+
+def vendor_of(mac: str) -> str | None:
+    import asyncio
+
+    import aiooui
+
+    if not aiooui.is_loaded():
+        with ThreadPoolExecutor(1) as thread:  # the caller's may already run an event loop
+            thread.submit(asyncio.run, aiooui.async_load()).result()
+    return aiooui.get_vendor(mac)

@@ -1,0 +1,19 @@
+cimport cython
+from nad_agent._c cimport i64, u32
+from nad_agent.meter._link cimport AllowanceArray
+from nad_agent.meter._packet cimport KeyRef
+from nad_agent.meter.slots cimport Index, Queues
+
+@cython.final
+cdef class Limiter:
+    cdef Index index
+    cdef Queues queues
+    cdef AllowanceArray allowances
+    cdef object array
+    cdef i64 interval, burst, admissions_spent, reserve_spent
+    cdef bint has_reserve
+    cdef u32 unadmitted
+
+    cdef u32 admit(self, KeyRef key, i64 now) noexcept
+    cdef int add(self, KeyRef key, i64 now) noexcept
+    cdef void keep(self, int slot, i64 now) noexcept
