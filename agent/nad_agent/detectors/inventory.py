@@ -1,4 +1,4 @@
-"""Keeps the site's device table. It runs before the detectors whenever one is on, and finds nothing."""
+"""Keeps the site's device table. It runs before any detector that is on, and finds nothing."""
 
 from nad_agent import HOUR
 from nad_agent.detectors.protocol import Detector, StateFormat

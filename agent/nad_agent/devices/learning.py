@@ -20,7 +20,7 @@ _LINK_LOCAL = IPV4_PREFIX + bytes([169, 254])
 
 
 class Learner:
-    """A MAC address is one device, with one IPv4 address. What else it speaks for goes by address."""
+    """A MAC address is one device, with one IPv4 address. Those it speaks for go by address."""
 
     def __init__(self, table: DeviceTable) -> None:
         self.table = table
@@ -66,10 +66,10 @@ class Learner:
         if binding and binding.is_claimed and binding.mac == mac:
             return binding.device
         owner = binding.device if binding else None
-        if claimant and not claimant.is_on_link and claimant is not owner:
-            if _ipv4_of(claimant) and is_ipv4(address):
-                table.set_mac(claimant, 0, self._time)  # it was behind this router
-                claimant = None
+        is_guess = claimant is not None and not claimant.is_on_link and claimant is not owner
+        if claimant and is_guess and _ipv4_of(claimant) and is_ipv4(address):
+            table.set_mac(claimant, 0, self._time)  # it was behind this router
+            claimant = None
         if claimant is None:
             if owner and not owner.mac:
                 claimant = owner

@@ -28,7 +28,7 @@ class SavedDevices(NamedTuple):
 
 
 class DeviceTable:
-    """Look-ups take a steady time in the current batch, and ignore what was learned from then on."""
+    """Look-ups take a steady time in the current batch, and ignore what was learned since."""
 
     def __init__(self) -> None:
         self.watched_since = 0  # since the epoch
@@ -57,7 +57,7 @@ class DeviceTable:
         return given or (self._names.at(device, time) if device else None)
 
     def own_addresses(self, mac: int, time: int) -> tuple[bytes, ...]:
-        """Those that it has claimed, leased or conversed under; never one that it only sent from."""
+        """Those that it has claimed, leased or conversed under; not those it only sent from."""
         return self._own_addresses.at(mac, time) or ()
 
     def is_claimed_by(self, address: bytes, mac: int, time: int) -> bool:
