@@ -72,8 +72,8 @@ class Incident(ABC):
         self.last_finding = 0
         self.first_epoch = self.last_epoch = 0  # the clock may be set while it is open
         self.deadline = 0  # when it ends, unless more is found
-        self.is_quiet = False  # it gets no update for merely going on
         self.identifier = ""  # given when it starts
+        self.first_seen: int | None = None  # of an incident that it took over
         self.scheduled: float = math.inf  # when the tracker next looks at the deadline
         self.update_interval = 0
         self.announced_at = 0
@@ -85,9 +85,21 @@ class Incident(ABC):
         return True
 
     @property
+    def is_quiet(self) -> bool:
+        """Whether it gets no update for merely going on."""
+        return False
+
+    @property
     def headline(self) -> Hashable:
         """A change in this deserves an update."""
         return None
+
+    @property
+    def next_event(self) -> int:
+        """When it ends, or a change that had to wait is announced."""
+        if self.identifier and self.headline != self.announced:
+            return min(self.deadline, self.announced_at + LEAST_UPDATE)
+        return self.deadline
 
     def is_due_for_update(self, now: int) -> bool:
         if self.headline != self.announced:
@@ -96,3 +108,6 @@ class Incident(ABC):
 
     @abstractmethod
     def describe(self, phase: Phase) -> Description: ...
+
+    def on_end(self) -> None:  # noqa: B027
+        """It has ended, or was never confirmed."""

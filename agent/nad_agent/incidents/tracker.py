@@ -4,13 +4,14 @@ import hashlib
 import heapq
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
 
 from nad_agent import SECOND
 from nad_agent.incidents.alert import Alert, Phase
 from nad_agent.incidents.finding import Finding
-from nad_agent.incidents.incident import Incident, Key
+from nad_agent.incidents.incident import LEAST_UPDATE, Incident, Key
 from nad_agent.incidents.site import Site
 
 MAX_INCIDENTS = 4096
@@ -59,10 +60,12 @@ class Tracker:
             deadline, _, incident = heapq.heappop(self._deadlines)
             if not self._is_live(incident) or deadline != incident.scheduled:
                 continue
-            if incident.deadline > deadline:
-                self._schedule(incident)
-            else:
+            if incident.deadline <= deadline:
                 self.end(incident, deadline)
+                continue
+            if incident.next_event <= deadline:
+                self._send(incident, Phase.UPDATE, deadline)
+            self._schedule(incident)
 
     def finish(self, now: int) -> None:
         self.advance(now)
@@ -115,18 +118,17 @@ class Tracker:
             self.end(next(iter(table)), now)
         table[incident] = None
         incident.last_finding, incident.last_epoch = now, self.site.epoch
-        if incident.deadline < incident.scheduled:
-            self._schedule(incident)
-        if not incident.is_confirmed:
-            return
-        if not incident.identifier:
+        if incident.is_confirmed and not incident.identifier:
             self._start(incident, now)
-        elif incident.is_due_for_update(now):
-            incident.update_interval = min(4 * incident.update_interval, LONGEST_UPDATE)
+        elif incident.identifier and incident.is_due_for_update(now):
+            if incident.headline == incident.announced:
+                incident.update_interval = min(4 * incident.update_interval, LONGEST_UPDATE)
             self._send(incident, Phase.UPDATE, now)
+        if incident.next_event < incident.scheduled:
+            self._schedule(incident)
 
     def _schedule(self, incident: Incident) -> None:
-        incident.scheduled = incident.deadline
+        incident.scheduled = due = incident.next_event
         # Entries of evicted incidents would keep them in memory until their deadlines.
         if len(self._deadlines) > 1.2 * (len(self.open) + len(self._unconfirmed)) + 256:
             self._deadlines = sorted(
@@ -134,7 +136,7 @@ class Tracker:
                 for entry in self._deadlines
                 if self._is_live(entry[2]) and entry[0] == entry[2].scheduled
             )
-        heapq.heappush(self._deadlines, (incident.deadline, next(self._serials), incident))
+        heapq.heappush(self._deadlines, (due, next(self._serials), incident))
 
     def _start(self, incident: Incident, now: int) -> None:
         # The same packets give the same name, and no later run can give it again.
@@ -150,8 +152,20 @@ class Tracker:
         self.open.pop(incident, None)
         if incident.identifier:
             self._send(incident, Phase.END, now)
+        incident.on_end()
+
+    def hand_over(self, former: Incident, successor: Incident) -> None:
+        """The successor, which has not started, carries on under the former's identifier."""
+        facts = former.describe(Phase.UPDATE)
+        successor.remarks = {**former.remarks, facts.detectors[0]: facts.evidence[0]}
+        successor.first_seen, successor.first_epoch = facts.first_seen, former.first_epoch
+        successor.identifier, former.identifier = former.identifier, ""
+        successor.update_interval, successor.announced_at = FIRST_UPDATE, -LEAST_UPDATE
+        self.end(former, successor.last_finding)
 
     def _send(self, incident: Incident, phase: Phase, now: int) -> None:
-        incident.announced, incident.announced_at = incident.headline, now
         description = incident.describe(phase)
+        if incident.first_seen is not None:
+            description = replace(description, first_seen=incident.first_seen)
+        incident.announced, incident.announced_at = incident.headline, now
         self._on_alert(self.site.alert(incident, description, phase, now))

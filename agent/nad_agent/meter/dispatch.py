@@ -106,6 +106,7 @@ class Dispatch:
         for number in range(self.chosen_count):
             place: SnapshotRef = cython.cast(SnapshotRef, self.snapshots.place())
             self.sampler.take(self.chosen[number], now, place)
+            place.activity_count = self.activity.count
             if self.snapshots.is_full():
                 self.flush_batch(now)
         self.chosen_count = 0

@@ -1,25 +1,50 @@
-"""Scores snapshots with the models."""
+"""Scores snapshots with the models, and counts the traffic of the attacks that they find."""
+
+from collections.abc import Iterator
 
 from nad_agent.detectors.attacks import AE2, EBF, MODELS
-from nad_agent.detectors.attacks.grouping import group_attack
+from nad_agent.detectors.attacks.grouping import Grouping
+from nad_agent.detectors.attacks.ledger import Ledger
 from nad_agent.detectors.attacks.models import load_ensemble
 from nad_agent.detectors.attacks.verdicts import Flagged
 from nad_agent.detectors.protocol import Detector
+from nad_agent.incidents.lead import Lead
+from nad_agent.incidents.site import Site
 from nad_agent.incidents.tracker import Placement, Tracker
-from nad_agent.meter.streams import SNAPSHOTS, Batch
+from nad_agent.meter.streams import ACTIVITY, SNAPSHOTS, Batch
 from nad_agent.settings import SensorSettings
+from nad_agent.summary import Summary
 
 
 class AttackDetector(Detector):
-    streams = (SNAPSHOTS,)
+    streams = (SNAPSHOTS, ACTIVITY)
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._ledger = Ledger()
+        self._grouping = Grouping(site, self._ledger)
 
     def configure(self, settings: SensorSettings) -> None:
         chosen = settings.detectors
         names = [name for name in (EBF, AE2) if chosen is None or name in chosen]
         self._ensemble = load_ensemble(settings.models or MODELS, names)
 
-    def observe(self, batch: Batch) -> list[Flagged]:
-        return self._ensemble.findings(batch.of(SNAPSHOTS))
+    def observe(self, batch: Batch) -> Iterator[Flagged]:
+        """The ledger keeps in step with the findings, so no alert counts a later packet."""
+        activity, taken = batch.of(ACTIVITY), 0
+        for finding in self._ensemble.findings(batch.of(SNAPSHOTS)):
+            if (before := int(finding.details.snapshot["activity_count"][0])) > taken:
+                self._ledger.take(activity[taken:before])
+                taken = before
+            yield finding
+        self._ledger.take(activity[taken:])
 
     def group(self, finding: Flagged, tracker: Tracker) -> Placement | None:
-        return group_attack(finding, tracker)
+        return self._grouping.place(finding, tracker)
+
+    def leads(self) -> Iterator[Lead]:
+        return self._grouping.near_misses.leads()
+
+    def add_counts(self, summary: Summary) -> None:
+        if self._grouping.refused:
+            summary.shed["attack_findings"] = self._grouping.refused

@@ -1,105 +1,212 @@
-"""Which findings are one attack."""
+"""Puts each finding in its incident, and folds crowds of attackers into a few."""
 
+from collections import Counter
 from collections.abc import Hashable
+from functools import partial
 
-from nad_agent import SECOND
-from nad_agent.detectors.attacks.incident import BACKGROUND_TIME, Attack, is_denial
+from nad_agent import DAY, MINUTE
+from nad_agent.detectors.attacks.description import describe_attack
+from nad_agent.detectors.attacks.incident import Attack, Fold, is_denial
+from nad_agent.detectors.attacks.keys import (
+    FOOTPRINT_TIME,
+    decoy_key,
+    family_of,
+    is_in_crowd,
+    is_inside_flooder,
+    keys_of,
+)
+from nad_agent.detectors.attacks.ledger import Ledger
+from nad_agent.detectors.attacks.near_misses import NearMisses
+from nad_agent.detectors.attacks.parties import Roles
 from nad_agent.detectors.attacks.verdicts import Flagged
-from nad_agent.incidents.incident import Key
+from nad_agent.incidents.incident import Key, party_key
+from nad_agent.incidents.site import Site
+from nad_agent.incidents.statements import StatedIncident
 from nad_agent.incidents.tracker import Placement, Tracker
-from nad_agent.kinds import BRUTE_FORCE, SCAN, Kind
-from nad_agent.meter.records import unpacked
+from nad_agent.kinds import FLOOD, REFLECTION, SCAN
 
-FOOTPRINT_TIME = 20 * SECOND
-BACKGROUND = Key(("background",), BACKGROUND_TIME)
+MAX_DECOYS = 16
+MOST_SEPARATE = 128  # open incidents of one sort; further attackers fold into a storm
+STORM_CANDIDATES = 256  # unconfirmed attacks of one sort, which show a storm coming
+SEPARATE_IN_STORM = 4
+STORM_WEIGHT = 2  # that names an attacker in a storm, whose many are each sampled seldom
+MAX_STORM_SUSPECTS = 16_384
+BACKGROUND = Key("background", DAY)
+
+Sort = tuple[str, bool, bool]  # the kind's family, from inside or not, by a known device or not
 
 
-def group_attack(finding: Flagged, tracker: Tracker) -> Placement | None:
-    now, site = finding.time, tracker.site
-    if _is_victims_reply(finding, tracker):
+class Grouping:
+    def __init__(self, site: Site, ledger: Ledger) -> None:
+        self._site, self._ledger = site, ledger
+        self.near_misses = NearMisses(site)
+        self.refused = 0  # findings, for want of room
+        self._sorts: dict[Attack, Sort] = {}
+        self._separate: Counter[Sort] = Counter()
+        self._candidates: Counter[Sort] = Counter()
+        self._storm_suspects: dict[Hashable, float] = {}
+
+    def place(self, finding: Flagged, tracker: Tracker) -> Placement | None:
+        now, roles = finding.time, Roles.of(finding, self._site)
+        if _is_victims_reply(finding, tracker):
+            return None
+        keys, decoys = keys_of(finding, roles), decoy_key(finding)
+        attack = tracker.find([keys.footprint, *keys.by_kind], now)
+        if not (attack and attack.identifier):
+            if storm := self._storm_for(finding, roles, tracker):
+                return self._join_storm(storm, finding, roles)
+            attack = _behind_decoys(finding, decoys, tracker) or attack
+        if attack is None:
+            if _is_bystander(finding, roles):
+                return None
+            if not tracker.has_room(now):
+                self.refused += 1
+                return None
+            attack = self._begin(finding, roles)
+        assert isinstance(attack, Attack)
+        if not attack.admits(finding, roles):
+            return None
+        if attack.fold is Fold.BACKGROUND and not _is_noise(attack, finding, roles):
+            attack = self._leave_background(attack, finding, roles, tracker)
+        attack.add(finding, roles)
+        if attack.is_confirmed and not attack.reach:
+            attack = self._confirm(attack, finding, roles, tracker)
+        kept = [*keys.to_keep(finding, attack.kind), *_public_keys(attack, finding)]
+        if attack.fold is Fold.STORM:
+            kept = [_storm_key(self._sorts[attack])]
+        return Placement(attack, [*kept, decoys] if decoys and not attack.fold else kept)
+
+    def _begin(self, finding: Flagged, roles: Roles) -> Attack:
+        attack = Attack(finding, partial(describe_attack, site=self._site), self._forget)
+        sort = self._sorts[attack] = self._sort_of(finding, roles)
+        self._candidates[sort] += 1
+        self.near_misses.watch(attack)
+        return attack
+
+    def _forget(self, attack: Attack) -> None:
+        sort = self._sorts.pop(attack)
+        self.near_misses.settle(attack)
+        if attack.reach:
+            attack.reach.close()
+            self._separate[sort] -= 1
+        else:
+            self._candidates[sort] -= 1
+
+    def _sort_of(self, finding: Flagged, roles: Roles) -> Sort:
+        """Known devices have a quota of their own, so that no forged crowd can hide one."""
+        own = self._site.own_addresses(finding.source_mac, finding.time)
+        return family_of(finding.kind), roles.is_from_inside, finding.source in own
+
+    def _confirm(self, attack: Attack, finding: Flagged, roles: Roles, tracker: Tracker) -> Attack:
+        """Returns the incident that tells of it, which may be one that is open already."""
+        now, sort = finding.time, self._sorts[attack]
+        is_storm = self._separate[sort] >= (
+            SEPARATE_IN_STORM if self._candidates[sort] >= STORM_CANDIDATES else MOST_SEPARATE
+        )
+        if _is_noise(attack, finding, roles) or is_storm:
+            fold = Fold.BACKGROUND if _is_noise(attack, finding, roles) else Fold.STORM
+            key = BACKGROUND if fold is Fold.BACKGROUND else _storm_key(sort)
+            if isinstance(larger := tracker.find([key], now), Attack):
+                tracker.end(attack, now)
+                larger.absorb(finding, roles)
+                return larger
+            attack.fold, attack.folded = fold, {roles.attacker}
+            if fold is Fold.BACKGROUND:
+                attack.deadline = attack.first_finding + DAY
+            tracker.register(attack, key, now)
+        self._candidates[sort] -= 1
+        self._separate[sort] += 1
+        attack.start_counting(finding, roles, self._ledger)
+        earlier = tracker.holder(party_key(attack.kind, finding.source, finding.destination))
+        if isinstance(earlier, StatedIncident) and not attack.fold:  # such as an ARP sweep
+            tracker.hand_over(earlier, attack)
+        return attack
+
+    def _storm_for(self, finding: Flagged, roles: Roles, tracker: Tracker) -> Attack | None:
+        """While a storm grows, its attackers skip being incidents of their own."""
+        sort = self._sort_of(finding, roles)
+        storm = tracker.find([_storm_key(sort)], finding.time)
+        if not isinstance(storm, Attack):
+            return None
+        is_raging = finding.time - storm.last_finding < MINUTE
+        return storm if is_raging or roles.attacker in storm.folded else None
+
+    def _join_storm(self, storm: Attack, finding: Flagged, roles: Roles) -> Placement | None:
+        if roles.attacker not in storm.folded:
+            suspect = self._sorts[storm], roles.attacker
+            weight = self._storm_suspects.pop(suspect, 0) + finding.details.weight
+            if weight < STORM_WEIGHT:
+                if len(self._storm_suspects) >= MAX_STORM_SUSPECTS:
+                    self.refused += len(self._storm_suspects)
+                    self._storm_suspects.clear()
+                self._storm_suspects[suspect] = weight
+                return None
+        storm.absorb(finding, roles)
+        return Placement(storm, [_storm_key(self._sorts[storm])])
+
+    def _leave_background(
+        self, background: Attack, finding: Flagged, roles: Roles, tracker: Tracker
+    ) -> Attack:
+        """The scanner has found something, or turned to another attack."""
+        if background.folded != {roles.attacker}:
+            tracker.release(background, set(background.keys) - {BACKGROUND.name})
+            return self._begin(finding, roles)
+        tracker.release(background, [BACKGROUND.name])
+        background.fold, background.deadline = None, finding.time
+        return background
+
+
+def _storm_key(sort: Sort) -> Key:
+    return Key(("storm", sort))
+
+
+def _public_keys(attack: Attack, finding: Flagged) -> list[Key]:
+    """By these, other detectors find the attack that explains what they see."""
+    if not attack.reach or attack.fold or is_denial(finding.kind) != is_denial(attack.kind):
+        return []
+    kind = FLOOD if is_denial(attack.kind) else attack.kind
+    return [Key(party_key(kind, finding.source, finding.destination))]
+
+
+def _behind_decoys(finding: Flagged, key: Key | None, tracker: Tracker) -> Attack | None:
+    attack = tracker.find([key], finding.time) if key else None
+    if not isinstance(attack, Attack) or len(attack.parties.sources.counts) >= MAX_DECOYS:
         return None
-    is_inside = site.is_home(finding.source)
-    attacker = finding.source[: 16 if is_inside or unpacked(finding.source).version == 4 else 8]
-    footprint, by_kind = _keys(finding, attacker, is_inside)
-    attack = tracker.find([footprint, *by_kind], now)
-    if attack is None and not tracker.has_room(now):
-        return None
-    attack = attack or Attack(finding)
-    assert isinstance(attack, Attack)
-    if not attack.admits(finding):
-        return None
-    is_noise = (
-        (attack.kinds.leader if attack.identifier else finding.kind) == SCAN
-        and not is_inside
-        and site.is_home(finding.destination)
-        and not finding.details.snapshot["source"]["past"]["answered"][0]
+    attack.has_decoys |= (
+        Roles.of(finding, tracker.site).attacker not in attack.parties.attackers.counts
     )
-    if attack.is_quiet and attack.identifier and not is_noise:
-        attack = _leave_background(attack, finding, attacker, tracker)
-    elif not attack.identifier:
-        attack.is_quiet = is_noise
-    attack.add(finding, attacker)
-    if attack.is_quiet and attack.is_confirmed:
-        attack = _join_background(attack, now, tracker)
-    return Placement(attack, _keys_to_keep(finding, attack.kinds.leader, footprint, by_kind))
+    return attack
 
 
-def _keys(finding: Flagged, attacker: bytes, is_inside: bool) -> tuple[Key, list[Key]]:
-    """The same traffic is the same attack, whichever kind the models take it for just now."""
-    victim, port = finding.destination, finding.port if finding.details.is_aimed else None
-    if is_denial(finding.kind):
-        keys = [Key(_denial_of(victim))]
-        if finding.details.is_main_source:
-            keys.append(Key(("flooder", attacker)))
-    elif finding.kind == BRUTE_FORCE:
-        # A guesser inside must not vanish among those from outside.
-        keys = [Key(("guesser", attacker)), Key(("login", victim, port, is_inside))]
-    else:
-        keys = [Key((str(finding.kind), attacker))]
-    return Key((attacker, victim, port), FOOTPRINT_TIME), keys
+def _is_noise(attack: Attack, finding: Flagged, roles: Roles) -> bool:
+    return (
+        attack.kind == SCAN
+        and not roles.is_from_inside
+        and roles.is_to_inside
+        and not (attack.has_decoys or finding.details.snapshot["source"]["past"]["answered"][0])
+    )
 
 
-def _keys_to_keep(finding: Flagged, kind: Kind, footprint: Key, by_kind: list[Key]) -> list[Key]:
-    """A stray finding in an incident of that kind must draw in no other attack."""
-    if is_denial(finding.kind):
-        is_telling, is_alike = finding.details.is_main_source, is_denial(kind)
-    else:
-        is_telling = not (finding.kind == SCAN and finding.details.is_aimed)
-        is_alike = finding.kind == kind
-    return ([footprint] if is_telling else []) + (by_kind if is_alike else [])
-
-
-def _denial_of(victim: bytes) -> Hashable:
-    return ("victim", victim)
+def _is_bystander(finding: Flagged, roles: Roles) -> bool:
+    """A light sender inside, beside the few heavy ones that are the flood."""
+    return (
+        roles.is_from_inside
+        and is_denial(finding.kind)
+        and finding.kind != REFLECTION
+        and not finding.details.is_spread
+        and not (is_inside_flooder(finding, roles) or is_in_crowd(finding))
+    )
 
 
 def _is_victims_reply(finding: Flagged, tracker: Tracker) -> bool:
     """The meter takes a reply for a new flow when it missed or evicted the request."""
-    denial = tracker.holder(_denial_of(finding.source))
+    if not finding.details.looks_like_reply:
+        return False
+    denial = tracker.holder(party_key(FLOOD, b"", finding.source)) or tracker.holder(
+        ("victim", finding.source)
+    )
     snapshot = finding.details.snapshot[0]
-    return finding.details.looks_like_reply and (
+    return bool(
         (denial is not None and finding.time - denial.last_finding < FOOTPRINT_TIME)
         or snapshot["flows_back"] >= max(16, snapshot["pair"]["past"]["flows"])
     )
-
-
-def _join_background(scan: Attack, now: int, tracker: Tracker) -> Attack:
-    background = tracker.find([BACKGROUND], now) or scan
-    assert isinstance(background, Attack)
-    if background is not scan:
-        tracker.end(scan, now)
-        background.absorb(scan)
-    tracker.register(background, BACKGROUND, now)
-    return background
-
-
-def _leave_background(
-    background: Attack, finding: Flagged, attacker: bytes, tracker: Tracker
-) -> Attack:
-    """The scanner has found something, or turned to another attack."""
-    if list(background.attackers.counts) != [attacker]:
-        tracker.release(background, set(background.keys) - {BACKGROUND.name})
-        return Attack(finding)
-    tracker.release(background, [BACKGROUND.name])
-    background.is_quiet = False
-    return background

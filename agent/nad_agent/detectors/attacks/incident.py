@@ -1,30 +1,30 @@
-"""An incident made of EBF's and AE2's findings: who attacks whom, and in what way."""
+"""An incident made of EBF's and AE2's findings: how sure it is, and how far it reaches."""
 
-import zlib
-from collections.abc import Hashable
-from ipaddress import IPv6Network
+from collections.abc import Callable, Hashable
+from enum import Enum, auto
 
-import numpy as np
 
-from nad_agent import SECOND, kinds
-from nad_agent.detectors.attacks import AE2, EBF
-from nad_agent.detectors.attacks.evidence import Evidence, Shape
+from nad_agent import DAY
+from nad_agent.detectors.attacks.ledger import Ledger
+from nad_agent.detectors.attacks.parties import SINGLED_OUT, Parties, Roles, network_of
+from nad_agent.detectors.attacks.reach import Reach
 from nad_agent.detectors.attacks.verdicts import Flagged
-from nad_agent.incidents.alert import Phase, Severity
-from nad_agent.incidents.filters import Framing, Selection, packet_filter
+from nad_agent.incidents.alert import MAX_LISTED, Phase
 from nad_agent.incidents.incident import QUIET_TIME, Description, Incident
 from nad_agent.incidents.majority import Majority
 from nad_agent.kinds import Kind, Party
-from nad_agent.meter.identity import identities
-from nad_agent.meter.outbox import SNAPSHOT
-from nad_agent.meter.records import TCP, UDP, from_first_sender, unpacked
+from nad_agent.meter.records import Records, copied
 
-CONFIRMING_FINDINGS = 6
-BUSY_FLOW_FINDINGS = 2  # what a finding in a busy flow counts for
-CONFIRMING_TIME = 60 * SECOND  # the longest wait for the next of them
-BACKGROUND_TIME = 86_400 * SECOND
+CONFIRMING_WEIGHT = 6
+MAX_SAMPLE_FLOWS = 4
+MAX_FOLDED = 65_536
 
-_NO_SNAPSHOT = np.empty(0, SNAPSHOT)
+
+class Fold(Enum):
+    """Why one incident stands for many attackers."""
+
+    BACKGROUND = auto()  # scans from outside that found nothing open
+    STORM = auto()  # too many at once to alert on each
 
 
 def is_denial(kind: Kind) -> bool:
@@ -32,144 +32,119 @@ def is_denial(kind: Kind) -> bool:
 
 
 class Attack(Incident):
-    def __init__(self, finding: Flagged) -> None:
+    def __init__(
+        self,
+        first: Flagged,
+        describe: Callable[["Attack"], Description],
+        on_end: Callable[["Attack"], None],
+    ) -> None:
         super().__init__()
+        self._describe, self._on_end = describe, on_end
         self.kinds: Majority[Kind] = Majority()
-        self.attackers: Majority[bytes] = Majority()  # an outside IPv6 source is its /64
-        self.sources: Majority[bytes] = Majority()
-        self.victims: Majority[bytes] = Majority()
-        self.protocols: Majority[int] = Majority()
-        self.ports: Majority[int] = Majority()
-        self._began = finding.time
-        self._first = self._latest = _Kept(finding)
-        self._detectors = finding.details.detectors
-        self._score = 0.0
-        self._support = 0
+        self.parties = Parties()
+        self.began, self.last_seen = int(first.details.snapshot["flow"]["began"][0]), first.time
+        self.first_finding = first.time
+        self.sample_flows: dict[int, Records] = {}  # one for each protocol
+        self.macs: dict[bytes, int] = {}
+        self.detectors = first.details.detectors
+        self.score = self.weight = 0.0
+        self.findings = 0
+        self.handshakes: dict[bytes, int] = {}  # by source: findings with one, less those without
+        self.is_spread = False  # over the victim's network
+        self.has_decoys = False
+        self.fold: Fold | None = None
+        self.folded: set[bytes] = set()  # the attackers that it stands for
+        self.reach: Reach | None = None  # from when it is confirmed
+        self._singled_out: set[bytes] = set()
 
-    def add(self, finding: Flagged, attacker: bytes) -> None:
-        self.kinds.add(finding.kind, margin=2 if self.identifier else 1)
-        self.attackers.add(attacker)
-        self.sources.add(finding.source)
-        self.victims.add(finding.destination)
-        self.protocols.add(finding.details.protocol)
-        self.ports.add(finding.port)
-        self._detectors += tuple(
-            name for name in finding.details.detectors if name not in self._detectors
-        )
-        self._score += finding.details.score
-        self._support += BUSY_FLOW_FINDINGS if finding.details.is_busy else 1
-        if self._is_typical(finding) or not self._is_typical(self._latest.finding):
-            self._latest = _Kept(finding)
-            if not self._is_typical(self._first.finding):
-                self._first = self._latest
+    def add(self, finding: Flagged, roles: Roles) -> None:
+        verdict, parties = finding.details, self.parties
+        self.kinds.add(finding.kind, verdict.weight, margin=2 if self.identifier else 1)
+        parties.add(finding, roles)
+        if verdict.detectors != self.detectors:
+            self.detectors = tuple(dict.fromkeys((*self.detectors, *verdict.detectors)))
+        self.score += verdict.score
+        self.weight += verdict.weight
+        self.findings += 1
+        self.last_seen = finding.time
+        self.is_spread |= verdict.is_spread
+        if self.fold is not Fold.STORM or not self.sample_flows:
+            self._note_flow(finding, roles)
         if not self.is_confirmed:
-            self.deadline = finding.time + CONFIRMING_TIME
-        elif self.is_quiet:
-            self.deadline = self._began + BACKGROUND_TIME
+            self.deadline = finding.time + verdict.patience
+        elif self.fold is Fold.BACKGROUND:
+            self.deadline = self.first_finding + DAY
         else:
-            self.deadline = finding.time + QUIET_TIME
+            self.deadline = max(self.deadline, finding.time + max(QUIET_TIME, verdict.patience))
+        if self.reach:
+            self.reach.note_finding(finding.time)
 
-    def admits(self, finding: Flagged) -> bool:
+    def _note_flow(self, finding: Flagged, roles: Roles) -> None:
+        flows, parties = finding.details.snapshot["flow"], self.parties
+        protocol, source, victim = finding.details.protocol, finding.source, finding.destination
+        is_typical = source == parties.sources.leader or victim == parties.victims.leader
+        if protocol in self.sample_flows:
+            if is_typical and self.findings.bit_count() == 1:  # seldom, as it costs a copy
+                self.sample_flows[protocol] = copied(flows)
+        elif len(self.sample_flows) < MAX_SAMPLE_FLOWS:
+            self.sample_flows[protocol] = copied(flows)
+        flow = flows[0]
+        if len(self.macs) < 4 * MAX_LISTED:
+            self.macs.setdefault(source, finding.source_mac)
+            if victim not in self.macs:
+                end = "source" if flow["began_backward"] else "destination"
+                self.macs[victim] = int(flow[end]["mac"])
+        if source in self.macs:
+            vote = 1 if flow["row"]["ack_rtt"] >= 0 else -1
+            self.handshakes[source] = self.handshakes.get(source, 0) + vote
+        if (
+            roles.is_to_inside
+            and parties.inside_victims.counts[victim] >= SINGLED_OUT
+            and len(self._singled_out) < MAX_LISTED
+        ):
+            self._singled_out.add(network_of(victim) if self.is_spread else victim)
+
+    def start_counting(self, finding: Flagged, roles: Roles, ledger: Ledger) -> None:
+        self.reach = Reach(finding, roles, self.parties, self.began, ledger)
+
+    def absorb(self, finding: Flagged, roles: Roles) -> None:
+        """Stand for this finding's attacker too."""
+        if self.reach and roles.attacker not in self.folded and len(self.folded) < MAX_FOLDED:
+            self.folded.add(roles.attacker)
+            self.reach.add_accomplice(finding)
+        self.add(finding, roles)
+
+    def admits(self, finding: Flagged, roles: Roles) -> bool:
         """All who talk to a flooded host look guilty. Only those on the flood's port may be."""
+        verdict, services = finding.details, self.parties.services
         is_bystander = is_denial(finding.kind) and not (
-            finding.details.is_main_source or finding.details.is_aimed
+            verdict.is_main_source or verdict.is_aimed or verdict.is_spread
         )
-        if not (is_bystander and self.identifier and self.ports.is_settled):
+        if not (is_bystander and self.identifier and services.is_settled):
             return True
-        return finding.port == self.ports.leader
+        return roles.service == services.leader
 
-    def absorb(self, scan: "Attack") -> None:
-        """Fold another background scan into this one."""
-        self.add(scan._latest.restored(), scan.attackers.leader)
+    @property
+    def kind(self) -> Kind:
+        return self.kinds.leader
 
     @property
     def is_confirmed(self) -> bool:
-        return self._support >= CONFIRMING_FINDINGS
+        return self.weight >= CONFIRMING_WEIGHT
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.fold is Fold.BACKGROUND
 
     @property
     def headline(self) -> Hashable:
-        return self.kinds.leader, self.is_quiet
+        victims = 0 if self.fold else max(1, len(self._singled_out))
+        return self.kind, self.fold, victims
 
     def describe(self, phase: Phase) -> Description:
         if phase is Phase.END:  # no update can follow, so a plain majority will do
-            self.kinds.leader = max(self.kinds.counts, key=self.kinds.counts.__getitem__)
-        latest, kind = self._latest.restored(), self.kinds.leader
-        source, victim = unpacked(self.sources.leader), unpacked(self.victims.leader)
-        flows = latest.details.snapshot["flow"]
-        one, other = flows["source"]["mac"], flows["destination"]["mac"]
-        victim_mac = int(from_first_sender(flows, other, one)[0])
-        shape = self._shape()
-        evidence = Evidence(
-            kind, shape, self._first.restored().details.snapshot[0], latest.details.snapshot[0]
-        )
-        selection = Selection(
-            source=source if shape.one_source else None,
-            destination=victim if shape.one_victim else None,
-            protocol=self.protocols.leader if shape.one_port else None,
-            port=self.ports.leader
-            if shape.one_port and latest.details.protocol in (TCP, UDP)
-            else None,
-        )
-        if self.attackers.is_settled and not self.sources.is_settled:
-            selection = selection._replace(source=IPv6Network((source, 64), strict=False))
-        title, sentences = evidence.title(), evidence.sentences()
-        if self.is_quiet:
-            sentences = (*sentences, self._background_note())
-        # A filter on ports would miss all fragments but the first.
-        whole = selection._replace(port=None) if evidence.has_fragments else selection
-        framing = Framing.of_flow(flows[0])
-        return Description(
-            kind=kind,
-            title=title,
-            severity=Severity.LOW if self.is_quiet else None,
-            first_seen=min(evidence.since, self._began),
-            last_seen=evidence.until,
-            source=self.sources.leader,
-            destination=self.victims.leader,
-            protocol=latest.details.protocol,
-            port=selection.port,
-            framing=framing,
-            community_id=identities(flows)[0][-1],
-            source_mac=latest.source_mac if latest.source == self.sources.leader else 0,
-            destination_mac=victim_mac if latest.destination == self.victims.leader else 0,
-            detectors=tuple(name for name in (EBF, AE2) if name in self._detectors),
-            score=self._score / self.kinds.total,
-            evidence=sentences,
-            filter=packet_filter(whole, framing),
-            traffic=evidence.traffic,
-        )
+            self.kinds.leader = self.kinds.commonest()[0]
+        return self._describe(self)
 
-    def _shape(self) -> Shape:
-        one_source, one_victim = self.sources.is_settled, self.victims.is_settled
-        if not (one_source or one_victim):  # tell of the busiest
-            one_source = self.kinds.leader in (kinds.SCAN, kinds.BRUTE_FORCE)
-            one_victim = not one_source
-        return Shape(one_source, one_victim, self.ports.is_settled and self.protocols.is_settled)
-
-    def _is_typical(self, finding: Flagged) -> bool:
-        """Whether its host context is that of the incident as a whole."""
-        shape = self._shape()
-        return (
-            (not shape.one_source or finding.source == self.sources.leader)
-            and (not shape.one_victim or finding.destination == self.victims.leader)
-            and (not shape.one_port or finding.port == self.ports.leader)
-        )
-
-    def _background_note(self) -> str:
-        if len(self.attackers.counts) == 1:
-            return "nothing was open; for a day, other such scans from outside join this incident"
-        return "the busiest of several scanners from outside that found nothing open"
-
-
-class _Kept:
-    """A finding apart from its batch, and small: thousands of incidents may hold two each."""
-
-    __slots__ = ("_snapshot", "finding")
-
-    def __init__(self, finding: Flagged) -> None:
-        self.finding = finding._replace(details=finding.details._replace(snapshot=_NO_SNAPSHOT))
-        self._snapshot = zlib.compress(finding.details.snapshot.tobytes(), level=1, wbits=12)
-
-    def restored(self) -> Flagged:
-        snapshot = np.frombuffer(zlib.decompress(self._snapshot), SNAPSHOT)
-        return self.finding._replace(details=self.finding.details._replace(snapshot=snapshot))
+    def on_end(self) -> None:
+        self._on_end(self)

@@ -1,0 +1,78 @@
+"""Which findings are one attack."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from nad_agent import SECOND
+from nad_agent.detectors.attacks.incident import is_denial
+from nad_agent.detectors.attacks.parties import Roles, network_of
+from nad_agent.detectors.attacks.verdicts import Flagged
+from nad_agent.incidents.incident import QUIET_TIME, Key
+from nad_agent.kinds import BRUTE_FORCE, REFLECTION, SCAN, SLOW_DOS, Kind
+
+FOOTPRINT_TIME = 20 * SECOND
+CROWD = 32  # senders to one victim, past which most are taken as forged or as one botnet
+HEAVY_PACKETS, HEAVY_CONNECTIONS = 200, 8
+
+
+class AttackKeys(NamedTuple):
+    # The same traffic is the same attack, whichever kind the models take it for just now.
+    footprint: Key
+    by_kind: list[Key]
+
+    def to_keep(self, finding: Flagged, kind: Kind) -> list[Key]:
+        """A stray finding in an incident of that kind must draw in no other attack."""
+        if is_denial(finding.kind):
+            is_telling, is_alike = finding.details.is_main_source, is_denial(kind)
+        else:
+            is_telling = not (finding.kind == SCAN and finding.details.is_aimed)
+            is_alike = finding.kind == kind
+        return ([self.footprint] if is_telling else []) + (self.by_kind if is_alike else [])
+
+
+def keys_of(finding: Flagged, roles: Roles) -> AttackKeys:
+    """An attacker inside shares no key with another, and so has an incident of its own."""
+    attacker, victim, verdict = roles.attacker, finding.destination, finding.details
+    port = finding.port if verdict.is_aimed else None
+    names: list[Hashable] = [(family_of(finding.kind), attacker)]
+    if finding.kind == BRUTE_FORCE and not roles.is_from_inside:
+        names.append(("login", victim, port))
+    elif is_denial(finding.kind) and not is_inside_flooder(finding, roles):
+        crowd: list[Hashable] = [("victim", victim), ("network", network_of(victim))]
+        names = crowd + names if verdict.is_main_source else crowd
+    lifetime = max(QUIET_TIME, verdict.patience)
+    footprint = Key((attacker, victim, port), FOOTPRINT_TIME)
+    return AttackKeys(footprint, [Key(name, lifetime) for name in names])
+
+
+def family_of(kind: Kind) -> str:
+    return "denial" if is_denial(kind) else f"{kind} by"
+
+
+def decoy_key(finding: Flagged) -> Key | None:
+    """What a scanner's decoys share. Hosts behind one router share their MAC address too."""
+    if finding.kind != SCAN or not finding.source_mac:
+        return None
+    is_on_link = network_of(finding.source) == network_of(finding.destination)
+    port = None if is_on_link else int(finding.details.snapshot["flow"]["ends"]["source_port"][0])
+    return Key(("sender", finding.source_mac, finding.destination, port), FOOTPRINT_TIME)
+
+
+def is_in_crowd(finding: Flagged) -> bool:
+    return bool(finding.details.snapshot["destination"]["recent"]["peers"][0] >= CROWD)
+
+
+def is_inside_flooder(finding: Flagged, roles: Roles) -> bool:
+    """Rather than a forged address, a reflector, or an honest client of the victim."""
+    if not roles.is_from_inside or finding.kind == REFLECTION:
+        return False
+    snapshot = finding.details.snapshot[0]
+    if finding.kind == SLOW_DOS:
+        return bool(snapshot["channel"]["open"] >= HEAVY_CONNECTIONS)
+    if finding.details.is_spread:
+        return bool(snapshot["source"]["recent"]["packets_out"] >= HEAVY_PACKETS)
+    own, all_senders = snapshot["pair"]["recent"]["packets_out"], snapshot["destination"]["recent"]
+    if own >= HEAVY_PACKETS:
+        return True
+    senders = max(1, int(all_senders["peers"]))
+    return senders < CROWD and 2 * senders * int(own) >= int(all_senders["packets_out"])

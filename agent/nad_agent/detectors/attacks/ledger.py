@@ -1,0 +1,139 @@
+# cython: auto_pickle=False
+"""Feeds the activity stream to the open attacks' tallies, and remembers its latest records.
+
+An attack is recognised only some way in, so its tally begins with what is remembered.
+"""
+
+import cython
+import numpy as np
+from cython.cimports.nad_agent._c import SECOND, i64, memory_of, u64
+from cython.cimports.nad_agent.detectors.attacks._tally import address_digest, network_mask
+from cython.cimports.nad_agent.detectors.attacks.tally import Tally
+from cython.cimports.nad_agent.meter._flow import COUNTED, Activity, ActivityRef
+from cython.cimports.nad_agent.meter._packet import Address
+
+from nad_agent.meter.outbox import ACTIVITY_RECORD
+from nad_agent.meter.records import Records
+
+REMEMBERED = cython.declare(i64, 1 << 15)
+BUCKETS = cython.declare(u64, 1 << 12)
+ONSET_GAPS = cython.declare(i64, 12)  # a pause of this many mean gaps comes before an attack
+
+
+@cython.final
+@cython.cclass
+class Ledger:
+    position = cython.declare(i64, visibility="readonly")  # records so far
+    ring_array: object
+    ring: cython.pointer[Activity]
+    # Tallies by a hash of their source and of their victim's network, and those with accomplices.
+    buckets: list  # type: ignore[type-arg]
+    crowds: list  # type: ignore[type-arg]
+    is_used: cython.char[4096]  # type: ignore[valid-type]
+    open_count: i64
+
+    def __init__(self) -> None:
+        self.ring_array = np.zeros(REMEMBERED, ACTIVITY_RECORD)
+        self.ring = cython.cast(cython.pointer[Activity], memory_of(self.ring_array))
+        self.buckets, self.crowds = [()] * BUCKETS, []
+
+    @property
+    def remembers_since(self) -> int:
+        return self.ring[self.position % REMEMBERED].time if self.position > REMEMBERED else -1
+
+    def take(self, records: Records) -> None:
+        """Count the stream's next records."""
+        first: cython.pointer[Activity] = cython.cast(cython.pointer[Activity], memory_of(records))
+        number: i64
+        for number in range(len(records)):
+            activity: ActivityRef = cython.address(first[number])
+            self.ring[self.position % REMEMBERED] = activity[0]
+            self.position += 1
+            if self.open_count:
+                self.count(activity)
+
+    def open(self, tally: Tally, scope: int, latest_onset: int, earliest_onset: int) -> int:
+        """Start the tally where the traffic of that scope began, between the two times; returns it."""
+        onset: i64 = self.onset(tally, scope, latest_onset, earliest_onset)
+        number: i64 = self.position
+        while number > max(0, self.position - REMEMBERED):
+            if self.ring[(number - 1) % REMEMBERED].time < onset:
+                break
+            number -= 1
+        while number < self.position:
+            if self.ring[number % REMEMBERED].until >= onset:
+                tally.add(cython.address(self.ring[number % REMEMBERED]))
+            number += 1
+        self.open_count += 1
+        for bucket in _buckets(tally):
+            self.buckets[bucket] += (tally,)
+            self.is_used[bucket] = True
+        return onset
+
+    def add_accomplice(self, tally: Tally, source: bytes) -> None:
+        if tally not in self.crowds:
+            self.unlist(tally)
+            self.crowds.append(tally)
+        tally.add_accomplice(source)
+
+    def close(self, tally: Tally) -> None:
+        self.open_count -= 1
+        self.unlist(tally)
+        if tally in self.crowds:
+            self.crowds.remove(tally)
+
+    @cython.cfunc
+    def unlist(self, tally: Tally) -> cython.int:
+        for bucket in _buckets(tally):
+            self.buckets[bucket] = tuple([it for it in self.buckets[bucket] if it is not tally])
+            self.is_used[bucket] = bool(self.buckets[bucket])
+        return 0
+
+    @cython.cfunc
+    def count(self, activity: ActivityRef) -> cython.int:
+        tally: Tally
+        for tally in self.crowds:
+            tally.add(activity)
+        number: cython.int
+        for number in range(4):
+            end: Address = activity.ends.source if number & 1 else activity.ends.destination
+            bucket: u64 = _bucket(end, number & 2 != 0)
+            if self.is_used[bucket]:
+                for tally in self.buckets[bucket]:
+                    if tally.last_record != self.position:
+                        tally.last_record = self.position
+                        tally.add(activity)
+        return 0
+
+    @cython.cfunc
+    def onset(self, tally: Tally, scope: cython.int, latest: i64, earliest: i64) -> i64:
+        onset: i64 = latest
+        newest: i64 = latest
+        flows: i64 = 0
+        number: i64
+        for number in range(self.position - 1, max(0, self.position - REMEMBERED) - 1, -1):
+            activity: ActivityRef = cython.address(self.ring[number % REMEMBERED])
+            pause: i64 = max(2 * SECOND, ONSET_GAPS * (newest - onset) // max(1, flows))
+            if activity.time < max(earliest, onset - pause):
+                break
+            if activity.new_facts & COUNTED and tally.shared(activity, False) & scope == scope:
+                flows += 1
+                newest = max(newest, activity.since)
+                if activity.since >= onset - pause:
+                    onset = min(onset, activity.since)
+        return onset
+
+
+@cython.cfunc
+def _buckets(tally: Tally) -> set:  # type: ignore[type-arg]
+    return {_bucket(tally.anchor.source, False), _bucket(tally.anchor.victim, True)}
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _bucket(address: Address, as_network: cython.bint) -> u64:
+    mask: u64 = network_mask(address)
+    if address.high == 0 and not as_network:
+        mask |= 0xFF
+    return address_digest(address, mask) * cython.cast(u64, 0x2545F4914F6CDD1D) >> 52

@@ -1,0 +1,131 @@
+"""How far a confirmed attack reaches: the narrowest scope that holds it, and that scope's totals."""
+
+from collections import Counter
+
+import numpy as np
+
+from nad_agent import MINUTE, SECOND
+from nad_agent.detectors.attacks.ledger import Ledger
+from nad_agent.detectors.attacks.parties import Parties, Roles, network_of
+from nad_agent.detectors.attacks.tally import NETWORK, SERVICE, SOURCE, VICTIM, Tally
+from nad_agent.detectors.attacks.verdicts import Flagged
+from nad_agent.kinds import SCAN, SLOW_DOS, Kind, Party
+
+TRAILING_TIME = 5 * SECOND  # findings are a sample, so an attack outlasts its last
+SUDDEN_ONSET, SLOW_ONSET = 10 * SECOND, 10 * MINUTE  # the most before its first finding
+HEADER_BYTES = 54  # of Ethernet, IPv4 and TCP
+
+_CONTEXTS = {
+    SOURCE: "source",
+    SOURCE | SERVICE: "sweep",
+    VICTIM: "destination",
+    VICTIM | SERVICE: "service",
+    SOURCE | VICTIM: "pair",
+    SOURCE | VICTIM | SERVICE: "channel",
+}
+_TOTALS = ("flows", "packets_out", "packets_in", "bytes_out", "bytes_in")
+
+
+class Reach:
+    """Anchored at the parties and service that led the findings when the attack was confirmed."""
+
+    def __init__(
+        self, finding: Flagged, roles: Roles, parties: Parties, began: int, ledger: Ledger
+    ) -> None:
+        self.attacker, self.victim = parties.attackers.leader, parties.victims.leader
+        self.service = parties.services.leader
+        self._parties, self._ledger = parties, ledger
+        self.tally = Tally(self.attacker, self.victim, self.service, finding.kind == SCAN)
+        self._earlier: dict[int, Counter[str]] = {}  # by scope: what the ledger did not see
+        self._earliest: dict[int, int] = {}
+        self.has_accomplices = False
+        is_sudden = finding.kind.groups_by is Party.DESTINATION and finding.kind != SLOW_DOS
+        earliest = began - (SUDDEN_ONSET if is_sudden else SLOW_ONSET)
+        onset = ledger.open(self.tally, self._agreed(finding.kind), began, earliest)
+        if onset <= ledger.remembers_since:
+            self._add_forgotten(finding, roles, is_sudden)
+        self.note_finding(finding.time)
+
+    def note_finding(self, time: int) -> None:
+        self.tally.keep_active(time + TRAILING_TIME)
+
+    def add_accomplice(self, finding: Flagged) -> None:
+        """Its traffic counts as the source's from now on, and host context tells of the rest."""
+        self.has_accomplices = True
+        self._ledger.add_accomplice(self.tally, finding.source)
+        past = finding.details.snapshot["source"]["past"][0]
+        self._earlier.setdefault(SOURCE, Counter()).update({n: int(past[n]) for n in _TOTALS})
+
+    def close(self) -> None:
+        self._ledger.close(self.tally)
+
+    def scope(self, kind: Kind) -> int:
+        """The findings may agree on one host or port only because others were not sampled."""
+        if self.has_accomplices:
+            return SOURCE
+        scope = self._agreed(kind)
+        is_by_source = kind.groups_by is Party.SOURCE
+        for part in (SERVICE, VICTIM) if is_by_source else (SERVICE,):
+            wider = scope & ~part
+            if scope & part and wider & (SOURCE | VICTIM | NETWORK):
+                least_share = 0.9 if kind == SCAN else 0.5
+                if self._size(kind, scope) < least_share * self._size(kind, wider):
+                    scope = wider
+        return scope
+
+    def figures(self, scope: int) -> np.void:
+        figures = self.tally.figures(scope)
+        for name, count in self._earlier.get(scope, {}).items():
+            figures[name] += count
+            if name.startswith("bytes"):
+                figures[f"frame_{name}"] += count
+            elif name.startswith("packets"):  # whose headers' true size is gone
+                figures[name.replace("packets", "frame_bytes")] += HEADER_BYTES * count
+        figures["since"] = min(figures["since"], self._earliest.get(scope, figures["since"]))
+        return figures
+
+    def _agreed(self, kind: Kind) -> int:
+        """What nearly all findings have in common with the anchor."""
+        parties, scope = self._parties, 0
+        for part, votes, anchor in (
+            (SOURCE, parties.attackers, self.attacker),
+            (VICTIM, parties.victims, self.victim),
+        ):
+            if votes.is_settled and votes.leader == anchor:
+                scope |= part
+        if set(parties.singled_out()) - {self.victim}:
+            scope &= ~VICTIM
+        if not scope:
+            networks = set(map(network_of, parties.victims.counts))
+            if kind.groups_by is Party.SOURCE and len(networks) > 1:
+                scope = SOURCE
+            else:
+                scope = NETWORK if len(parties.victims.counts) > 1 else VICTIM
+        if parties.services.is_settled and parties.services.leader == self.service:
+            scope |= SERVICE
+        return scope
+
+    def _size(self, kind: Kind, scope: int) -> int:
+        """Leaves out, as far as it can, the honest traffic of the same parties."""
+        figures = self.tally.figures(scope)
+        if kind == SCAN:
+            return int(figures["flows"]) - int(figures["served"])
+        return int(figures["packets_out"]) if kind.groups_by is Party.DESTINATION else 1
+
+    def _add_forgotten(self, finding: Flagged, roles: Roles, is_sudden: bool) -> None:
+        """On a busy network, the ledger's memory is shorter than a slow attack's beginning."""
+        shared = (
+            (SOURCE if roles.attacker == self.attacker else 0)
+            | (VICTIM if finding.destination == self.victim else 0)
+            | (SERVICE if roles.service == self.service else 0)
+        )
+        for scope, name in _CONTEXTS.items():
+            if scope & shared != scope:
+                continue
+            known = finding.details.snapshot[name]["recent" if is_sudden else "past"][0]
+            seen = self.tally.figures(scope)
+            counts = {total: int(known[total]) for total in _TOTALS}
+            if finding.kind == SCAN:
+                counts |= {"services": int(known["ports"]), "victims": int(known["peers"])}
+            self._earlier[scope] = +Counter({n: c - int(seen[n]) for n, c in counts.items()})
+            self._earliest[scope] = int(known["since"])

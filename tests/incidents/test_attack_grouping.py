@@ -1,0 +1,149 @@
+"""No attacker or victim vanishes in another's incident, and a crowd of attackers is a few."""
+
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nad_agent.incidents.alert import Phase
+from support.captures import START, Metering, batch
+from support.incidents import incidents_of
+from support.wire import ACK, SYN, Wire, outside
+
+SERVER = "192.168.1.5"
+ATTACKS = ("ebf", "ae2")
+
+
+def found(wire):
+    return incidents_of([batch(wire.frames())], detectors=ATTACKS)
+
+
+def guess(wire, start, source, count=60):
+    for number in range(count):
+        login = wire.connect(start + number * 0.7, source, (SERVER, 22), 0.001)
+        login.talk(-21, 21, 1100, -900, 48, -500, 16, 52, -52, 84).talk(-68, wait=2).close()
+
+
+def flood(wire, start, source, victim, count=3000):
+    for number in range(count):
+        wire.probe(start + number / 1000, source, (victim, 80), answer=None)
+
+
+def delay(alerts, start):
+    return alerts[0].time / 1e6 - START - start
+
+
+def test_a_second_guesser_inside_is_reported_as_promptly_as_alone():
+    both, alone = Wire(), Wire()
+    guess(both, 0, "192.168.1.66", count=200)
+    for wire in (both, alone):
+        guess(wire, 60, "192.168.1.77")
+    first, second = found(both)
+    assert (first[-1].sources, second[-1].sources) == (("192.168.1.66",), ("192.168.1.77",))
+    assert (first[-1].traffic.flows, second[-1].traffic.flows) == (200, 60)
+    assert delay(second, 60) <= delay(found(alone)[0], 60) + 2
+
+
+def test_five_flooders_of_four_victims_are_all_named():
+    wire = Wire()
+    pairs = {(f"192.168.1.{60 + n}", f"192.168.1.{10 + n % 4}") for n in range(5)}
+    for number, pair in enumerate(sorted(pairs)):
+        flood(wire, number / 2, *pair)
+    ends = [alerts[-1] for alerts in found(wire)]
+    assert sorted((end.src_ip, end.dest_ip) for end in ends) == sorted(pairs)
+    assert {(end.kind, end.traffic.packets_to_victim) for end in ends} == {("flood", 3000)}
+
+
+def test_a_new_inside_victim_gets_an_update_within_seconds():
+    wire = Wire()
+    wire.scan(0, "192.168.1.66", "203.0.113.5", range(1, 5001), rate=100)
+    wire.scan(20, "192.168.1.66", SERVER, range(1, 201))
+    [alerts] = found(wire)
+    update = next(alert for alert in alerts if SERVER in alert.targets)
+    assert update.phase is Phase.UPDATE
+    assert delay([update], 20) < 10
+    assert alerts[-1].filter == "host 192.168.1.66"
+
+
+@settings(max_examples=8)
+@given(st.integers(20, 60), st.sets(st.sampled_from([22, 80, 445, 3389]), min_size=1), st.integers())
+def test_a_sweep_ends_with_its_true_totals_and_what_it_found(hosts, ports, seed):
+    wire, chance = Wire(), random.Random(seed)
+    probes = [(f"192.168.1.{100 + host}", port) for port in sorted(ports) for host in range(hosts)]
+    is_open = set(chance.sample(probes, 3))
+    for number, probe in enumerate(probes):
+        wire.probe(number / 20, "192.168.1.66", probe, SYN | ACK if probe in is_open else None)
+    [[*_, end]] = found(wire)
+    assert end.evidence[0].startswith(f"{len(ports)} port{'s' * (len(ports) > 1)} on {hosts} hosts")
+    assert set(end.ports) == {f"tcp/{port}" for port in ports}
+    assert set(end.open_ports) == {f"{host} tcp/{port}" for host, port in is_open}
+    assert {host for host, _ in is_open} <= set(end.targets)
+    assert end.traffic.frame_bytes_to_victim == 54 * len(probes)
+    assert not end.source_verified
+
+
+def test_a_reflection_is_named_after_most_of_its_packets():
+    wire = Wire()
+    for number in range(4000):
+        wire.udp(number / 2000, (outside(number % 900), 123), (SERVER, 40000), 468)
+    for number in range(300):
+        wire.ip(number / 150, (outside(5000 + number), SERVER), 1, bytes([3, 3]) + bytes(6), 36)
+    [[*_, end]] = found(wire)
+    assert (end.title, end.proto) == ("UDP reflection", "UDP")
+
+
+def test_only_an_attacks_own_handshakes_verify_its_source():
+    forged, real = Wire(), Wire()
+    for number in range(20):
+        forged.web_visit(number / 5, "203.0.113.9", SERVER)
+    forged.scan(1, "203.0.113.9", SERVER)
+    guess(real, 0, "203.0.113.9")
+    assert [alerts[-1].source_verified for alerts in found(forged) + found(real)] == [False, True]
+
+
+def test_decoys_on_one_mac_address_are_one_attacker():
+    wire, mac = Wire(), bytes.fromhex("0200c0a80142")
+    wire.web_visit(0, "192.168.1.66", "203.0.113.5")
+    for host in (30, 31, 66, 32):
+        wire.scan(10, f"192.168.1.{host}", SERVER, range(1, 300), rate=100)
+    frames = [
+        frame._replace(data=frame.data[:6] + mac + frame.data[12:])
+        if frame.data[29] in (30, 31, 32)
+        else frame
+        for frame in wire.frames()
+    ]
+    [alerts] = incidents_of([batch(frames)], detectors=ATTACKS)
+    assert {(alert.src_ip, alert.src_mac) for alert in alerts} == {("192.168.1.66", mac.hex(":"))}
+    assert len(alerts[-1].sources) == 4
+
+
+def scanners(count, ports):
+    wire = Wire()
+    for port in range(ports):
+        for number in range(count):
+            hosts = [f"10.{side}.{number >> 8}.{number & 255}" for side in (1, 2)]
+            wire.probe((port + number / count) / 2, hosts[0], (hosts[1], port + 1), answer=None)
+    return wire
+
+
+def test_each_of_a_hundred_scanners_has_its_incident():
+    incidents = found(scanners(100, 40))
+    assert len({alerts[0].src_ip for alerts in incidents}) == len(incidents) == 100
+
+
+def test_a_storm_is_a_few_incidents_that_keep_the_totals():
+    run = Metering(ATTACKS).feed(scanners(1000, 80).frames()).finish()
+    ends = [alert for alert in run.alerts if alert.phase is Phase.END]
+    [storm] = [end for end in ends if "many" in end.title]
+    assert len(run.alerts) < 30
+    assert storm.evidence[0] == f"{1001 - len(ends):,} attackers at once"
+    assert sum(end.traffic.packets_to_victim for end in ends) == pytest.approx(80_000, rel=0.02)
+
+
+def test_a_scan_too_small_for_an_incident_is_a_lead():
+    wire = Wire()
+    wire.scan(0, "192.168.1.66", SERVER, range(1, 20), rate=0.5)
+    run = Metering(ATTACKS).feed(wire.frames()).finish()
+    assert run.alerts == []
+    assert [(lead.kind, lead.src_ip) for lead in run.sensor.leads()] == [("scan", "192.168.1.66")]
