@@ -67,7 +67,9 @@ def test_a_new_inside_victim_gets_an_update_within_seconds():
 
 
 @settings(max_examples=8)
-@given(st.integers(20, 60), st.sets(st.sampled_from([22, 80, 445, 3389]), min_size=1), st.integers())
+@given(
+    st.integers(20, 60), st.sets(st.sampled_from([22, 80, 445, 3389]), min_size=1), st.integers()
+)
 def test_a_sweep_ends_with_its_true_totals_and_what_it_found(hosts, ports, seed):
     wire, chance = Wire(), random.Random(seed)
     probes = [(f"192.168.1.{100 + host}", port) for port in sorted(ports) for host in range(hosts)]

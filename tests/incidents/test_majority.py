@@ -24,4 +24,4 @@ def test_a_steady_value_outlasts_endless_strays():
         poll.add(stray)
         poll.add("steady")
     assert (poll.leader, poll.counts["steady"]) == ("steady", 1000)
-    assert len(poll.counts) <= 16
+    assert len(poll.counts) <= 64

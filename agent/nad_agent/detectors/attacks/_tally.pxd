@@ -21,7 +21,7 @@ cdef struct Figures:  # "out" is towards the victim
     u64 lifetime  # summed over the flows that ended
     u64 tcp_packets, udp_packets, icmp_packets
     u32 sources, victims, services
-    u32[32] first_services
+    unsigned int[32] first_services  # as `u32`, Cython would declare its helpers twice
 
 ctypedef Figures* FiguresRef
 

@@ -39,9 +39,8 @@ def describe_attack(attack: Attack, site: Site) -> Description:
     evidence = Evidence(kind, figures, flows[0])
     source, victim = _source(attack, site), parties.victims.leader
     answers = _answers(attack, reach, scope, int(figures["until"])) if kind == SCAN else []
-    open_ports = [(host, *port) for host, *port in answers if port[0] in (TCP, UDP)]
+    open_ports = [answer for answer in answers if answer[1] in (TCP, UDP)]
     port = reach.service & 0xFFFF if scope & SERVICE and protocol in (TCP, UDP) else None
-    services = [*parties.services.commonest(), *figures["first_services"][: figures["services"]]]
     sentences = [*evidence.sentences(), *_remarks(attack, len(open_ports))]
     title = evidence.title()
     if attack.fold is Fold.STORM:
@@ -74,12 +73,8 @@ def describe_attack(attack: Attack, site: Site) -> Description:
             parties.inside_victims.commonest(),
             parties.victims.commonest(),
         ),
-        ports=tuple(
-            divmod(int(service), 1 << 16)
-            for service in dict.fromkeys(services)
-            if service >> 16 in (TCP, UDP) and (service == reach.service or not scope & SERVICE)
-        ),
-        open_ports=tuple((host, protocol, port) for host, protocol, port in open_ports),
+        ports=((protocol, port),) if port is not None else _ports(attack, figures, answers),
+        open_ports=tuple(open_ports),
         source_verified=_is_verified(attack, source, scope, figures),
     )
 
@@ -117,6 +112,21 @@ def _answers(attack: Attack, reach: Reach, scope: int, until: int) -> list[tuple
         and (service == reach.service or not scope & SERVICE)
         and (host in victims or not was_served or scope & SERVICE)
     ]
+
+
+def _ports(
+    attack: Attack, figures: np.void, answers: list[tuple[bytes, int, int]]
+) -> tuple[tuple[int, int], ...]:
+    """If there are too many, those that were open or most attacked."""
+    counts = attack.parties.services.counts
+    services = [
+        *(service for service in attack.parties.services.commonest() if counts[service] > 1),
+        *figures["first_services"][: figures["services"]].tolist(),
+    ]
+    ports = [(protocol, port) for _, protocol, port in answers]
+    ports += [divmod(service, 1 << 16) for service in services]
+    kept = [port for port in dict.fromkeys(ports) if port[0] in (TCP, UDP)]
+    return tuple(sorted(kept[:MAX_LISTED]))
 
 
 def _remarks(attack: Attack, open_ports: int) -> Iterable[str]:

@@ -138,8 +138,10 @@ class Attack(Incident):
 
     @property
     def headline(self) -> Hashable:
-        victims = 0 if self.fold else max(1, len(self._singled_out))
-        return self.kind, self.fold, victims
+        if self.fold or not self.reach:
+            return self.kind, self.fold, 0
+        first_victim = {self.reach.victim, network_of(self.reach.victim)}
+        return self.kind, None, len(self._singled_out - first_victim)
 
     def describe(self, phase: Phase) -> Description:
         if phase is Phase.END:  # no update can follow, so a plain majority will do

@@ -1,4 +1,3 @@
-# cython: auto_pickle=False
 """Feeds the activity stream to the open attacks' tallies, and remembers its latest records.
 
 An attack is recognised only some way in, so its tally begins with what is remembered.

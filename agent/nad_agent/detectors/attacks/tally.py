@@ -1,4 +1,3 @@
-# cython: auto_pickle=False
 """Counts all of one attack's traffic, where its findings are only a sample.
 
 Which parties and ports an attack covers shows only as it goes on. So each scope that its filter
