@@ -16,6 +16,7 @@ test: .venv/all-installed
 lint: .venv/all-installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/python typings/generate.py
 	$(BIN)/mypy
 

@@ -1,7 +1,11 @@
 # What is counted of an attack. NumPy reads the same structs, under the same field names.
 
 from nad_agent._c cimport i64, u8, u32, u64
+from nad_agent.meter._flow cimport Activity
 from nad_agent.meter._packet cimport Address
+
+ctypedef Activity* ActivityArray
+ctypedef u8[4096] BucketFlags
 
 cdef enum:  # what a scope of a tally holds fixed; it is a sum of these
     SAME_SOURCE = 1

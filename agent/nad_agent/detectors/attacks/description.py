@@ -96,8 +96,8 @@ def _source(attack: Attack, site: Site) -> bytes:
     """Among decoys, the address that their sender is known to have."""
     sources = attack.parties.sources
     if attack.has_decoys:
-        own = site.own_addresses(attack.macs.get(sources.leader, 0), attack.last_seen)
-        return next((each for each in (*sources.commonest(), *own) if each in own), sources.leader)
+        own = site.devices.own_addresses(attack.macs.get(sources.leader, 0), attack.last_seen)
+        return next((each for each in sources.commonest() if each in own), sources.leader)
     return sources.leader
 
 
@@ -137,7 +137,8 @@ def _remarks(attack: Attack, open_ports: int) -> Iterable[str]:
         yield f"one MAC address sent under {addresses} IP addresses, so the others are decoys"
     if attack.fold is Fold.BACKGROUND:
         if len(attack.folded) > 1:
-            yield f"the busiest of {len(attack.folded):,} scanners from outside that found nothing open"
+            scanners = f"{len(attack.folded):,} scanners"
+            yield f"the busiest of {scanners} from outside that found nothing open"
         else:
             yield "nothing was open; for a day, other such scans from outside join this incident"
 

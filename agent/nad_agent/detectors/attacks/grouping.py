@@ -94,7 +94,7 @@ class Grouping:
 
     def _sort_of(self, finding: Flagged, roles: Roles) -> Sort:
         """Known devices have a quota of their own, so that no forged crowd can hide one."""
-        own = self._site.own_addresses(finding.source_mac, finding.time)
+        own = self._site.devices.own_addresses(finding.source_mac, finding.time)
         return family_of(finding.kind), roles.is_from_inside, finding.source in own
 
     def _confirm(self, attack: Attack, finding: Flagged, roles: Roles, tracker: Tracker) -> Attack:
@@ -134,7 +134,7 @@ class Grouping:
     def _join_storm(self, storm: Attack, finding: Flagged, roles: Roles) -> Placement | None:
         if roles.attacker not in storm.folded:
             suspect = self._sorts[storm], roles.attacker
-            weight = self._storm_suspects.pop(suspect, 0) + finding.details.weight
+            weight = self._storm_suspects.pop(suspect, 0) + int(finding.details.weight)
             if weight < STORM_WEIGHT:
                 if len(self._storm_suspects) >= MAX_STORM_SUSPECTS:
                     self.refused += len(self._storm_suspects)

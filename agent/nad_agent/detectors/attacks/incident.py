@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable
 from enum import Enum, auto
 
-
 from nad_agent import DAY
 from nad_agent.detectors.attacks.ledger import Ledger
 from nad_agent.detectors.attacks.parties import SINGLED_OUT, Parties, Roles, network_of
@@ -15,7 +14,8 @@ from nad_agent.incidents.majority import Majority
 from nad_agent.kinds import Kind, Party
 from nad_agent.meter.records import Records, copied
 
-CONFIRMING_WEIGHT = 6
+CONFIRMING_WEIGHT, CONFIRMING_FINDINGS = 6, 3
+MOST_FROM_NEAR_MISSES = 3  # an honest look-alike can give them for ever
 MAX_SAMPLE_FLOWS = 4
 MAX_FOLDED = 65_536
 
@@ -47,7 +47,7 @@ class Attack(Incident):
         self.sample_flows: dict[int, Records] = {}  # one for each protocol
         self.macs: dict[bytes, int] = {}
         self.detectors = first.details.detectors
-        self.score = self.weight = 0.0
+        self.score = self._sure_weight = self._near_weight = 0.0
         self.findings = 0
         self.handshakes: dict[bytes, int] = {}  # by source: findings with one, less those without
         self.is_spread = False  # over the victim's network
@@ -64,7 +64,10 @@ class Attack(Incident):
         if verdict.detectors != self.detectors:
             self.detectors = tuple(dict.fromkeys((*self.detectors, *verdict.detectors)))
         self.score += verdict.score
-        self.weight += verdict.weight
+        if verdict.weight < 1:
+            self._near_weight = min(self._near_weight + verdict.weight, MOST_FROM_NEAR_MISSES)
+        else:
+            self._sure_weight += verdict.weight
         self.findings += 1
         self.last_seen = finding.time
         self.is_spread |= verdict.is_spread
@@ -117,6 +120,8 @@ class Attack(Incident):
     def admits(self, finding: Flagged, roles: Roles) -> bool:
         """All who talk to a flooded host look guilty. Only those on the flood's port may be."""
         verdict, services = finding.details, self.parties.services
+        if verdict.weight < 1 and self.reach and finding.source not in self.parties.sources.counts:
+            return False
         is_bystander = is_denial(finding.kind) and not (
             verdict.is_main_source or verdict.is_aimed or verdict.is_spread
         )
@@ -129,8 +134,12 @@ class Attack(Incident):
         return self.kinds.leader
 
     @property
+    def weight(self) -> float:
+        return self._sure_weight + self._near_weight
+
+    @property
     def is_confirmed(self) -> bool:
-        return self.weight >= CONFIRMING_WEIGHT
+        return self.weight >= CONFIRMING_WEIGHT and self.findings >= CONFIRMING_FINDINGS
 
     @property
     def is_quiet(self) -> bool:

@@ -6,9 +6,14 @@ An attack is recognised only some way in, so its tally begins with what is remem
 import cython
 import numpy as np
 from cython.cimports.nad_agent._c import SECOND, i64, memory_of, u64
-from cython.cimports.nad_agent.detectors.attacks._tally import address_digest, network_mask
+from cython.cimports.nad_agent.detectors.attacks._tally import (
+    ActivityArray,
+    BucketFlags,
+    address_digest,
+    network_mask,
+)
 from cython.cimports.nad_agent.detectors.attacks.tally import Tally
-from cython.cimports.nad_agent.meter._flow import COUNTED, Activity, ActivityRef
+from cython.cimports.nad_agent.meter._flow import COUNTED, ActivityRef
 from cython.cimports.nad_agent.meter._packet import Address
 
 from nad_agent.meter.outbox import ACTIVITY_RECORD
@@ -24,16 +29,16 @@ ONSET_GAPS = cython.declare(i64, 12)  # a pause of this many mean gaps comes bef
 class Ledger:
     position = cython.declare(i64, visibility="readonly")  # records so far
     ring_array: object
-    ring: cython.pointer[Activity]
+    ring: ActivityArray
     # Tallies by a hash of their source and of their victim's network, and those with accomplices.
     buckets: list  # type: ignore[type-arg]
     crowds: list  # type: ignore[type-arg]
-    is_used: cython.char[4096]  # type: ignore[valid-type]
+    is_used: BucketFlags
     open_count: i64
 
     def __init__(self) -> None:
         self.ring_array = np.zeros(REMEMBERED, ACTIVITY_RECORD)
-        self.ring = cython.cast(cython.pointer[Activity], memory_of(self.ring_array))
+        self.ring = cython.cast(ActivityArray, memory_of(self.ring_array))
         self.buckets, self.crowds = [()] * BUCKETS, []
 
     @property
@@ -42,7 +47,7 @@ class Ledger:
 
     def take(self, records: Records) -> None:
         """Count the stream's next records."""
-        first: cython.pointer[Activity] = cython.cast(cython.pointer[Activity], memory_of(records))
+        first: ActivityArray = cython.cast(ActivityArray, memory_of(records))
         number: i64
         for number in range(len(records)):
             activity: ActivityRef = cython.address(first[number])
@@ -52,7 +57,7 @@ class Ledger:
                 self.count(activity)
 
     def open(self, tally: Tally, scope: int, latest_onset: int, earliest_onset: int) -> int:
-        """Start the tally where the traffic of that scope began, between the two times; returns it."""
+        """Start the tally at the onset of that scope's traffic, and return the onset."""
         onset: i64 = self.onset(tally, scope, latest_onset, earliest_onset)
         number: i64 = self.position
         while number > max(0, self.position - REMEMBERED):

@@ -38,7 +38,7 @@ class NearMisses:
         yield from self._ended.values()
 
     def _lead(self, attack: Attack) -> Lead | None:
-        if not LEAST_WEIGHT <= attack.weight < CONFIRMING_WEIGHT:
+        if attack.is_confirmed or attack.weight < LEAST_WEIGHT:
             return None
         parties = attack.parties
         if parties.sources.leader in self._site.suspects:  # it is named in an incident already
@@ -57,7 +57,7 @@ class NearMisses:
             if parties.services.is_settled
             else None,
             src_mac=mac_text(attack.macs.get(parties.sources.leader, 0)) if is_inside else None,
-            score=round(HIGHEST_SCORE * attack.weight / CONFIRMING_WEIGHT, 2),
+            score=round(HIGHEST_SCORE * min(1, attack.weight / CONFIRMING_WEIGHT), 2),
             evidence=(
                 f"{flagged} in {duration(attack.last_seen - attack.began)} looked like it",
                 "too few, or too unsure, for an incident",

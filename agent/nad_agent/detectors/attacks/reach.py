@@ -1,10 +1,10 @@
-"""How far a confirmed attack reaches: the narrowest scope that holds it, and that scope's totals."""
+"""How far a confirmed attack reaches: the narrowest scope that holds it, with its totals."""
 
 from collections import Counter
 
 import numpy as np
 
-from nad_agent import MINUTE, SECOND
+from nad_agent import SECOND
 from nad_agent.detectors.attacks.ledger import Ledger
 from nad_agent.detectors.attacks.parties import Parties, Roles, network_of
 from nad_agent.detectors.attacks.tally import NETWORK, SERVICE, SOURCE, VICTIM, Tally
@@ -12,7 +12,7 @@ from nad_agent.detectors.attacks.verdicts import Flagged
 from nad_agent.kinds import SCAN, SLOW_DOS, Kind, Party
 
 TRAILING_TIME = 5 * SECOND  # findings are a sample, so an attack outlasts its last
-SUDDEN_ONSET, SLOW_ONSET = 10 * SECOND, 10 * MINUTE  # the most before its first finding
+SUDDEN_ONSET = 10 * SECOND  # the most by which a flood precedes its first finding
 HEADER_BYTES = 54  # of Ethernet, IPv4 and TCP
 
 _CONTEXTS = {
@@ -40,7 +40,7 @@ class Reach:
         self._earliest: dict[int, int] = {}
         self.has_accomplices = False
         is_sudden = finding.kind.groups_by is Party.DESTINATION and finding.kind != SLOW_DOS
-        earliest = began - (SUDDEN_ONSET if is_sudden else SLOW_ONSET)
+        earliest = began - (SUDDEN_ONSET if is_sudden else 10 * finding.details.patience)
         onset = ledger.open(self.tally, self._agreed(finding.kind), began, earliest)
         if onset <= ledger.remembers_since:
             self._add_forgotten(finding, roles, is_sudden)

@@ -6,7 +6,7 @@ might come to select is counted from the start.
 
 import cython
 import numpy as np
-from cython.cimports.nad_agent._c import i64, memcpy, memory_of, u32, u64
+from cython.cimports.nad_agent._c import memcpy, memory_of, u32, u64
 from cython.cimports.nad_agent.detectors.attacks._tally import (
     LISTED_SERVICES,
     SAME_NETWORK,
@@ -14,6 +14,7 @@ from cython.cimports.nad_agent.detectors.attacks._tally import (
     SAME_SOURCE,
     SAME_VICTIM,
     SCOPE_COUNT,
+    Anchor,
     Figures,
     FiguresRef,
     address_digest,
@@ -47,6 +48,7 @@ _ALL_BITS = cython.declare(u64, 0xFFFF_FFFF_FFFF_FFFF)
 class Tally:
     """`source` is 16 bytes, or 8 for a /64. A service is its protocol << 16 | its port."""
 
+    anchor: Anchor
     running: list[Figures]
     settled: list[Figures]  # as of the attack's last sign of life
 
