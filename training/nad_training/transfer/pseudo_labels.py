@@ -47,7 +47,8 @@ def _distance_to_nearest(rows: Tensor, known: Tensor) -> Tensor:
     count = min(_NEIGHBOURS, len(known))
     centre = known.mean(dim=0)  # cdist subtracts squares, which loses digits far from the origin
     distances = torch.empty(len(rows))
-    for chunk, out in zip(rows.split(_CHUNK_ROWS), distances.split(_CHUNK_ROWS), strict=True):
-        nearest = torch.cdist(chunk - centre, known - centre).topk(count, largest=False)
-        torch.mean(nearest.values, dim=1, out=out)
+    for start in range(0, len(rows), _CHUNK_ROWS):
+        chunk = slice(start, start + _CHUNK_ROWS)
+        nearest = torch.cdist(rows[chunk] - centre, known - centre).topk(count, largest=False)
+        distances[chunk] = nearest.values.mean(dim=1)
     return distances
