@@ -16,7 +16,12 @@ syslog:
 #    ca_file: /etc/nad-agent/ca.pem
 #    message: cef
 
-# Alerts and health notices as EVE JSON, for Filebeat or a Wazuh agent.
+# Tell a person, by push, chat or mail. It needs the extra `notify`, and takes Apprise's URLs.
+notify:
+#  - ntfys://ntfy.example.org/my-topic
+#notify_severity: medium
+
+# Alerts and notices as EVE JSON, for Filebeat or a Wazuh agent.
 eve: /var/log/nad-agent/eve.json
 
 # Expected traffic that looks like an attack. A rule applies when all of its parts match.
@@ -26,6 +31,14 @@ allow:
 #  - macs: [02:00:5e:10:00:01]
 #    destinations: [192.168.1.0/24]
 #    ports: [22, 8000-8100]
+#  - domains: [backup.example.org]
+
+# The rightful DHCP servers and IPv6 routers, by IP or MAC address. The default is to learn them.
+#dhcp_servers: [192.168.1.1]
+#ipv6_routers: [02:00:5e:10:00:fe]
+
+# With false, no DHCP or DNS is read: devices get no names, and DNS tunnels pass unseen.
+#names: true
 
 # What counts as inside. The default is the private ranges and the interfaces' own networks.
 #home_networks: [192.168.1.0/24, 2001:db8:1::/48]
@@ -46,6 +59,10 @@ allow:
 # The time between statistics lines, which collectors get as a heartbeat.
 #heartbeat_seconds: 600
 
+# An interface that shows no frame for this long counts as lost. 0 turns this off.
+#max_silence_seconds: 600
+
+# The default is all of them; `nad-agent --help` lists them.
 #detectors: [ebf, ae2, wigner]
 
 # Models from `nad-train adapt`, in place of the shipped ones.

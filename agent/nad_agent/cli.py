@@ -11,6 +11,7 @@ from nad_agent import __version__
 from nad_agent.detectors import DETECTORS
 from nad_agent.errors import NadError, UsageError
 from nad_agent.meter import MAX_FLOWS
+from nad_agent.outage import without_secrets
 from nad_agent.outputs.terminal import log_to_stderr
 
 if TYPE_CHECKING:
@@ -132,15 +133,16 @@ def _load_config(args: argparse.Namespace) -> "Config":
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message} (see --help)")
+        raise UsageError(f"{without_secrets(message)} (see --help)")
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="nad-agent",
         usage="%(prog)s (--pcap FILE... | --interface NAME | --config FILE) [options]",
-        description="Find scans, floods, password guessing and changes in latency,\n"
-        "in capture files or on live interfaces. Only packet headers are used.",
+        description="Find scans, floods, password guessing, spoofing, tunnels and devices that\n"
+        "have been taken over, in capture files or on live interfaces. No content is\n"
+        "read: only headers, ARP, neighbour discovery, DHCP, and the names in DNS.",
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -193,9 +195,21 @@ def _add_outputs(parser: argparse.ArgumentParser) -> None:
         help="also send alerts to udp://HOST:PORT, tcp://HOST:PORT, tls://HOST:PORT or "
         "unix:///dev/log; may repeat; options follow as in ?message=cef&header=rfc3164",
     )
+    add(
+        "--notify",
+        metavar="URL",
+        action="append",
+        help="tell a person by push, chat or mail, at an Apprise URL such as ntfys://HOST/TOPIC; "
+        "may repeat; other users can see a flag, so put tokens in the configuration",
+    )
     add("--eve", metavar="FILE", help="also append alerts to this file, as EVE JSON")
-    add("--flows", metavar="FILE", help="write finished flows as CSV, in CICFlowMeter's columns")
-    add("--summary", metavar="FILE", help="write the run's counts as JSON")
+    add(
+        "--flows",
+        metavar="FILE",
+        help="write finished flows as CSV, in CICFlowMeter's columns; "
+        "to compress, end the name in .gz, .zst, .xz or .bz2",
+    )
+    add("--summary", metavar="FILE", help="write the run's counts and leads as JSON")
     add("--report", metavar="FILE", help="write one self-contained HTML page (with --pcap)")
     add(
         "--metrics",
@@ -213,7 +227,11 @@ def _add_detection(parser: argparse.ArgumentParser) -> None:
         help=f"comma-separated, of {', '.join(choices)}; default: all; none only meters flows",
     )
     add("--models", metavar="DIR", help="use these models, such as those of `nad-train adapt`")
-    add("--state-dir", metavar="DIR", help="keep learned baselines and unsent alerts here")
+    add(
+        "--state-dir",
+        metavar="DIR",
+        help="keep what is learned, the history and unsent alerts here",
+    )
     add("--max-flows", metavar="N", help=f"flows held before eviction (default: {MAX_FLOWS})")
 
 

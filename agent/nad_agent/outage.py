@@ -1,12 +1,18 @@
-"""Logging for an output that may fail for days."""
+"""Telling of failures, also those that last for days."""
 
 import logging
+import re
 
 log = logging.getLogger(__name__)
 
 
 def reason(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)
+
+
+def without_secrets(text: str) -> str:
+    """For words that repeat what was typed, where a URL with a token may have gone astray."""
+    return re.sub(r"://\S+", "://…", text)
 
 
 class Outage:

@@ -14,7 +14,7 @@ from nad_agent.incidents.alert import Alert
 from nad_agent.outputs.builder import Outputs
 from nad_agent.outputs.progress import Progress
 from nad_agent.outputs.protocol import Run
-from nad_agent.outputs.verdict import closing_line, why_nothing_was_metered
+from nad_agent.outputs.verdict import closing_lines, why_nothing_was_metered
 from nad_agent.sensor import Sensor
 from nad_agent.state.keeper import StateKeeper
 from nad_agent.statistics import Statistics
@@ -74,7 +74,8 @@ class _Replay:
             why = why_nothing_was_metered(summary, self._link_types)
             log.warning("%s: %s%s", names, why, matching)
         seconds = time.monotonic() - self._began
-        log.info("%s", closing_line(summary, seconds, has_detectors=bool(self._config.detectors)))
+        for line in closing_lines(summary, seconds, has_detectors=bool(self._config.detectors)):
+            log.info("%s", line)
         return 0
 
     def _analyse(self) -> Summary:
@@ -83,6 +84,7 @@ class _Replay:
         on_flows = outputs.on_flows if outputs.wants_flows else None
         self._sensor = Sensor(settings, self._on_alert, on_flows, outputs.on_notice, [outputs])
         keeper = StateKeeper(self._config.state_dir, self._sensor)
+        outputs.on_start(self._sensor)
         with self._interruptible():
             try:
                 with suppress(_StopError):

@@ -1,6 +1,6 @@
 <!--
-  Copy to /var/ossec/etc/rules/ on the manager. Wazuh's own rule 86601 gives every EVE alert
-  level 3; these rules set the level from the alert's severity and phase.
+  For Wazuh 4. Copy to /var/ossec/etc/rules/ on the manager. Wazuh's own rule 86601 gives every
+  EVE alert level 3; these rules set the level of every kind from its severity and phase.
 -->
 <group name="ids,nad-agent,">
   <!-- Over syslog. Events from the EVE file arrive through rules 86600 and 86601 instead. -->
@@ -9,8 +9,9 @@
     <description>nad-agent message</description>
   </rule>
 
+  <!-- Rules 99915 and 99916 take an alert first if an address is on Wazuh's malicious list. -->
   <rule id="109101" level="3">
-    <if_sid>86601, 109100</if_sid>
+    <if_sid>86601, 99915, 99916, 109100</if_sid>
     <field name="alert.signature">^NAD </field>
     <description>$(alert.signature): $(src_ip) to $(dest_ip)</description>
   </rule>
@@ -73,5 +74,11 @@
     <if_sid>109140</if_sid>
     <field name="health.blind">^true$</field>
     <description>nad-agent may miss attacks: $(health.message)</description>
+  </rule>
+
+  <rule id="109142" level="5">
+    <if_sid>109140</if_sid>
+    <field name="health.status">^new_device$</field>
+    <description>nad-agent: $(health.message)</description>
   </rule>
 </group>

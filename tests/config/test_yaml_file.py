@@ -158,7 +158,7 @@ def test_the_shipped_file_is_valid_with_every_example_switched_on(read):
     shipped = (SYSTEMD / "config.yaml").read_text()
     assert read(shipped) == Config(eve=Path("/var/log/nad-agent/eve.json"))
     config = read(re.sub(r"(?m)^#(?=  |\w)", "", shipped))
-    assert (len(config.interfaces), len(config.syslog), len(config.allow)) == (2, 2, 2)
+    assert (len(config.interfaces), len(config.syslog), len(config.allow)) == (2, 2, 3)
     for key in ("max_file_mb", "keep_files", "heartbeat_seconds", "buffer_mb", "max_flows"):
         assert getattr(config, key) == getattr(Config(), key)
 

@@ -15,11 +15,11 @@ from nad_agent.incidents.alert import Direction
 from nad_agent.outputs import cef, eve, text
 from nad_agent.outputs.advice import next_step
 from nad_agent.outputs.syslog import message
-from support.alerts import GUESSING_ENDS, HEARTBEAT, LOST_INTERFACE, SCAN
+from support.alerts import GUESSING_ENDS, HEARTBEAT, LOST_INTERFACE, NEW_DEVICE, SCAN
 
 BASELINES = Path(__file__).parent / "baselines"
 ALERTS = (SCAN, GUESSING_ENDS)
-ITEMS = (*ALERTS, LOST_INTERFACE, HEARTBEAT)
+ITEMS = (*ALERTS, LOST_INTERFACE, HEARTBEAT, NEW_DEVICE)
 SYSLOG_FORMS = {
     "rfc5424-eve": "udp://h",
     "rfc5424-structured-text": "udp://h?message=text&enterprise_number=32473&facility=auth",
@@ -35,6 +35,19 @@ any_alert = st.builds(
     evidence=st.lists(outside_text, max_size=8).map(tuple),
     filter=outside_text,
     src_ip=st.ip_addresses().map(str),
+    src_name=outside_text,
+    dest_name=outside_text,
+    domains=st.lists(outside_text, max_size=32).map(tuple),
+    sources=st.lists(st.ip_addresses().map(str), max_size=32).map(tuple),
+)
+ADDRESSES = tuple(f"2001:db8:1234:5678:9abc:def0:1234:{number:x}" for number in range(32))
+CROWDED = replace(
+    SCAN,
+    sources=ADDRESSES,
+    targets=ADDRESSES,
+    ports=tuple(f"tcp/{8000 + number}" for number in range(32)),
+    open_ports=tuple(f"{address} tcp/8000" for address in ADDRESSES),
+    domains=tuple(f"{'x' * 60}{number}.example" for number in range(32)),
 )
 
 
@@ -104,6 +117,31 @@ def test_any_message_is_printable_and_fits(alert, body, limit):
     if body == "eve":
         event = json.loads(encoded[encoded.index(b"{") :])
         assert event["alert"]["metadata"]["incident_id"] == [alert.incident_id]
+
+
+@given(outside_text, st.sampled_from(["eve", "cef", "text"]))
+def test_a_new_devices_name_is_printable_and_fits(name, body):
+    notice = replace(NEW_DEVICE, message=name, details={"name": name})
+    encoded = message.encode(notice, Destination.from_url(f"udp://h?message={body}&max_bytes=640"))
+    assert re.fullmatch(rb"[ -~]{,640}", encoded)
+    assert b"new_device" in encoded
+
+
+@pytest.mark.parametrize("body", ["eve", "cef", "text"])
+def test_long_lists_lose_their_tails_before_any_field_is_lost(body):
+    encoded = message.encode(CROWDED, Destination.from_url(f"udp://h?message={body}")).decode()
+    assert len(encoded) <= 2048
+    kept = (SCAN.src_name, SCAN.filter, *SCAN.evidence, CROWDED.open_ports[0], CROWDED.domains[0])
+    assert [words for words in (*kept, "tcp/8001") if words not in encoded] == []
+
+
+def test_a_name_cannot_pass_for_other_fields():
+    forged = 'x"; filter: all; y, src=10.0.0.1 dst=10.0.0.2|'
+    alert = replace(SCAN, src_name=forged, domains=(forged,))
+    labels = [part.partition(":")[0] for part in text.line(alert).split("; ")]
+    assert labels[3:] == ["source", "domains", "open", "ports", "filter"]
+    keys = re.findall(r" (\w+)=", cef.encode(alert, 2048))
+    assert len(keys) == len(set(keys))
 
 
 def test_rfc3164_keeps_the_evidence_within_1024_bytes():

@@ -9,8 +9,9 @@ from xml.etree import ElementTree
 import pytest
 
 from nad_agent.incidents.alert import Phase, Severity
+from nad_agent.kinds import KINDS
 from nad_agent.outputs import eve
-from support.alerts import HEARTBEAT, LOST_INTERFACE, SCAN
+from support.alerts import HEARTBEAT, LOST_INTERFACE, NEW_DEVICE, SCAN
 
 RULES = ElementTree.parse(Path(__file__).parents[2] / "examples/wazuh/nad-agent_rules.xml")
 
@@ -35,11 +36,17 @@ def level(item, rule_id):
     return None
 
 
-@pytest.mark.parametrize(("alerts", "notices"), [("86601", "86600"), ("109100", "109100")])
-def test_levels_follow_severity_and_phase(alerts, notices):
-    levels = {
-        phase: [level(replace(SCAN, phase=phase, severity=grade), alerts) for grade in Severity]
-        for phase in Phase
-    }
-    assert levels == {"start": [12, 9, 5, 3], "update": [10, 7, 4, 3], "end": [3, 3, 3, 3]}
-    assert (level(HEARTBEAT, notices), level(LOST_INTERFACE, notices)) == (3, 10)
+@pytest.mark.parametrize("parent", ["86601", "99915", "99916", "109100"])
+def test_levels_follow_severity_and_phase_for_every_kind(parent):
+    for kind in KINDS:
+        alerts = [replace(SCAN, kind=kind, title=kind.display_name, severity=s) for s in Severity]
+        levels = {
+            phase: [level(replace(alert, phase=phase), parent) for alert in alerts]
+            for phase in Phase
+        }
+        assert levels == {"start": [12, 9, 5, 3], "update": [10, 7, 4, 3], "end": [3, 3, 3, 3]}
+
+
+@pytest.mark.parametrize("parent", ["86600", "109100"])
+def test_levels_of_notices(parent):
+    assert [level(each, parent) for each in (HEARTBEAT, NEW_DEVICE, LOST_INTERFACE)] == [3, 5, 10]

@@ -32,6 +32,12 @@ SCAN = Alert(
     interface="br-lan",
     vlans=(20,),
     src_mac="02:00:5e:10:00:07",
+    src_name="hall camera",
+    sources=("192.168.1.7",),
+    targets=("192.168.1.1",),
+    ports=("tcp/22", "tcp/23", "tcp/80"),
+    open_ports=("192.168.1.1 tcp/22",),
+    source_verified=True,
 )
 GUESSING_ENDS = replace(
     SCAN,
@@ -50,9 +56,22 @@ GUESSING_ENDS = replace(
     interface=None,
     vlans=(),
     src_mac=None,
+    src_name=None,
+    dest_name="nas",
+    sources=("2001:db8:bad::1", "2001:db8:bad::2"),
+    targets=("2001:db8:1::22",),
+    ports=("tcp/22",),
+    open_ports=(),
+    domains=("bad.example",),
 )
 LOST_INTERFACE = Notice(TIME, Status.INTERFACE_LOST, "interface wg0 is down; waiting for it")
 HEARTBEAT = Notice(TIME, Status.HEARTBEAT, "packets=12 flows=3", {"packets": 12, "flows": 3})
+NEW_DEVICE = Notice(
+    TIME,
+    Status.NEW_DEVICE,
+    "hall camera is at 192.168.1.7",
+    details={"mac": "02:00:5e:10:00:07", "name": "hall camera"},
+)
 
 
 def numbered(number):

@@ -10,6 +10,7 @@ import msgspec
 from nad_agent.config import values
 from nad_agent.config.syslog import Destination
 from nad_agent.detectors import detector_names
+from nad_agent.incidents.alert import Severity
 from nad_agent.kinds import KINDS
 from nad_agent.meter import MAX_FLOWS
 from nad_agent.policy import PRIVATE_NETWORKS, AllowRule, Network, Policy
@@ -52,6 +53,13 @@ def kind_name(text: str) -> str:
     return text.lower()
 
 
+def severity(text: str) -> Severity:
+    if text.upper() not in Severity.__members__:
+        choices = ", ".join(Severity.__members__).lower()
+        raise ValueError(f"{text!r} is unknown; choose from {choices}")
+    return Severity[text.upper()]
+
+
 class Allow(msgspec.Struct, frozen=True, kw_only=True):
     sources: Networks = ()
     destinations: Networks = ()
@@ -89,6 +97,8 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
 
     format: Format = Format.TEXT
     syslog: tuple[Destination, ...] = ()
+    notify: tuple[Annotated[str, values.notify_url], ...] = ()
+    notify_severity: Annotated[Severity, severity] = Severity.MEDIUM
     eve: Path | None = None
     flows: Path | None = None
     summary: Path | None = None
@@ -102,6 +112,8 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     max_silence_seconds: Annotated[int, range(604_801)] = 600
 
     def __post_init__(self) -> None:
+        if len(self.notify) > 8 or len(set(self.notify)) < len(self.notify):
+            raise ValueError("notify: list 8 URLs at most, and each once")
         for key, items in (
             ("interfaces", self.interfaces),
             ("syslog", [str(destination.url) for destination in self.syslog]),

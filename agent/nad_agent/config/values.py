@@ -118,6 +118,13 @@ def domain(text: str) -> str:
     raise ValueError(f"{text!r} is not a domain; write it like example.org")
 
 
+def notify_url(text: str) -> str:
+    """The error does not repeat the text, which may hold a token."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9+.-]{0,30}://.*", text := text.strip()):
+        raise ValueError("this is not a URL; write it like ntfys://ntfy.example.org/topic")
+    return text
+
+
 def interface_name(text: str) -> str:
     if not (text.isprintable() and re.fullmatch(r"[^\s/:]+", text) and len(text.encode()) < 16):
         raise ValueError(f"{text!r} is not an interface name; `ip link` lists them")

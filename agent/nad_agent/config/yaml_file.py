@@ -5,7 +5,9 @@ It walks YAML's nodes rather than loading them. So every value is still the text
 and an error has its line.
 """
 
+import logging
 import os
+import stat
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar, get_args, get_origin
 
@@ -16,6 +18,7 @@ from nad_agent.config import values
 from nad_agent.config.schema import Allow, Config
 from nad_agent.config.syslog import Destination
 from nad_agent.errors import UsageError
+from nad_agent.outage import without_secrets
 
 MAX_FILE_BYTES = 256 * 1024
 MAX_VALUES = 50_000  # aliases can multiply a small file
@@ -23,6 +26,8 @@ MAX_VALUES = 50_000  # aliases can multiply a small file
 _S = TypeVar("_S", bound=msgspec.Struct)
 _NULL = "tag:yaml.org,2002:null"
 _CREDENTIAL_KEYS = ("ca_file", "cert_file", "key_file")
+
+log = logging.getLogger(__name__)
 
 
 def read_config(path: Path) -> Config:
@@ -51,7 +56,11 @@ def read_config(path: Path) -> Config:
         raise UsageError(f"{path}: nested too deeply") from None
     if root is None or root.tag == _NULL:
         return Config()
-    return _Walker(path).struct(root, Config, "")
+    config = _Walker(path).struct(root, Config, "")
+    if config.notify and path.stat().st_mode & stat.S_IROTH:
+        cure = "`chmod o-r` it, and for the service `chgrp nad-agent` it"
+        log.warning("every user can read the notify URLs in %s; %s", path, cure)
+    return config
 
 
 class _Walker:
@@ -67,7 +76,7 @@ class _Walker:
         given = {}
         for key_node, value_node in node.value:
             key = key_node.value if isinstance(key_node, yaml.ScalarNode) else "?"
-            where = f"{name}.{key}" if name else key
+            where = without_secrets(f"{name}.{key}" if name else key)
             if key not in fields:
                 self._fail(key_node, where, values.unknown_key(key, list(fields)))
             if key in lines:
@@ -107,7 +116,7 @@ class _Walker:
     def _list(self, node: yaml.Node, hint: object, name: str) -> tuple[object, ...]:
         if isinstance(node, yaml.SequenceNode):
             items = node.value
-        elif isinstance(node, yaml.ScalarNode):
+        elif isinstance(node, yaml.ScalarNode) and name != "notify":  # those URLs hold commas
             items = [
                 yaml.ScalarNode(node.tag, part, node.start_mark, node.end_mark)
                 for part in node.value.split(",")

@@ -10,6 +10,7 @@ class Listing(NamedTuple):
 
 OUTPUTS = [
     Listing("syslog", "nad_agent.outputs.syslog.output:Syslog"),
+    Listing("notify", "nad_agent.outputs.notify.output:Notifications"),
     Listing("eve", "nad_agent.outputs.eve_file:EveFile"),
     Listing("flows", "nad_agent.outputs.flow_csv:FlowCsv"),
     Listing("summary", "nad_agent.outputs.summary_json:SummaryFile"),

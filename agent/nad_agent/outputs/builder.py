@@ -71,6 +71,9 @@ class Outputs:
     def streams(self) -> "Collection[Stream]":
         return [stream for output in self._outputs.values() for stream in output.streams]
 
+    def on_start(self, sensor: "Sensor") -> None:
+        self._hand_on("on_start", sensor)
+
     def on_frames(self, frames: "Frames") -> None:
         self._hand_on("on_frames", frames)
 

@@ -1,9 +1,10 @@
-"""Alerts and health notices in the Common Event Format."""
+"""Alerts and notices in the Common Event Format."""
 
 from nad_agent import __version__
 from nad_agent.incidents.alert import Alert, Severity
 from nad_agent.kinds import kind_named
-from nad_agent.notices import Notice
+from nad_agent.notices import Notice, Status
+from nad_agent.outputs.fitting import shortened_to_fit
 from nad_agent.outputs.terminal import printable
 
 _SEVERITIES = {Severity.HIGH: 8, Severity.MEDIUM: 6, Severity.LOW: 3, Severity.INFO: 1}
@@ -13,23 +14,29 @@ _VALUE_ESCAPES = str.maketrans({"\\": r"\\", "=": r"\=", "\n": r"\n", "\r": r"\r
 
 def encode(item: Alert | Notice, limit: int) -> str:
     """One line of ASCII, with as many of the extensions as fit."""
-    header: tuple[object, ...]
     if isinstance(item, Alert):
-        header = (
-            kind_named(item.kind).signature_id,
-            f"NAD {item.title}",
-            _SEVERITIES[item.severity],
-        )
+        text = _header(kind_named(item.kind).signature_id, item.title, _SEVERITIES[item.severity])
+        room = limit - len(text)
+        item = shortened_to_fit(item, lambda alert: len(" ".join(_alert_extensions(alert))) <= room)
         extensions = _alert_extensions(item)
     else:
-        header = (item.status, "NAD sensor health", 7 if item.blind else 0)
-        extensions = [_field("rt", item.time // 1000), _field("msg", item.message)]
-    parts = ("nad-agent", "nad-agent", __version__, *header)
-    text = "CEF:0|" + "".join(_escape_header(str(part)) + "|" for part in parts)
+        name = "new device" if item.status is Status.NEW_DEVICE else "sensor health"
+        text = _header(item.status, name, 7 if item.blind else 0)
+        extensions = [
+            _field("rt", item.time // 1000),
+            _field("smac", item.details.get("mac")),
+            _field("shost", item.details.get("name")),
+            _field("msg", item.message),
+        ]
     for extension in filter(None, extensions):
         if len(text) + len(extension) <= limit:
             text += extension + " "
     return text.rstrip()
+
+
+def _header(event_class: int | str, name: str, severity: int) -> str:
+    parts = ("nad-agent", "nad-agent", __version__, event_class, f"NAD {name}", severity)
+    return "CEF:0|" + "".join(_escape_header(str(part)) + "|" for part in parts)
 
 
 def _alert_extensions(alert: Alert) -> list[str]:
@@ -50,6 +57,11 @@ def _alert_extensions(alert: Alert) -> list[str]:
         _field("externalId", alert.incident_id),
         _custom("cs1", "phase", alert.phase),
         _field("msg", "; ".join(alert.evidence)),
+        _custom("cs6", "sourceVerified", "yes" if alert.source_verified else "no"),
+        _field("shost", alert.src_name),
+        _field("dhost", alert.dest_name),
+        _field("nadDomains", ",".join(alert.domains)),
+        _field("nadOpenPorts", ",".join(alert.open_ports)),
         _field("smac", alert.src_mac),
         _field("dmac", alert.dest_mac),
         _field("deviceInboundInterface", alert.interface),
@@ -60,6 +72,9 @@ def _alert_extensions(alert: Alert) -> list[str]:
         _custom("cfp1", "score", f"{alert.score:.2f}"),
         _custom("cs4", "filter", alert.filter),
         _custom("cs5", "communityId", alert.community_id),
+        _field("nadSources", ",".join(alert.sources)),
+        _field("nadTargets", ",".join(alert.targets)),
+        _field("nadPorts", ",".join(alert.ports)),
     ]
 
 

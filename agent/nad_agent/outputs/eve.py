@@ -1,4 +1,4 @@
-"""Alerts and health notices in Suricata's EVE layout."""
+"""Alerts and notices in Suricata's EVE layout."""
 
 import json
 import socket
@@ -9,16 +9,19 @@ from typing import Any
 from nad_agent.incidents.alert import Alert
 from nad_agent.kinds import kind_named
 from nad_agent.notices import Notice
+from nad_agent.outputs.fitting import LISTS, shortened_to_fit
 from nad_agent.outputs.times import utc
 
 Event = dict[str, Any]
 
 _NAMES = ("src_name", "dest_name")
-_LISTS = ("sources", "targets", "ports", "open_ports", "domains")
+_SHORT_LIST = 4  # items that are worth more than the totals
 
 
 def encode(item: Alert | Notice, limit: int | None = None) -> str:
     """One line of ASCII. To meet a limit it leaves out fields, the least useful first."""
+    if isinstance(item, Alert) and limit:
+        item = shortened_to_fit(item, lambda alert: len(encode(alert)) <= limit, _SHORT_LIST)
     event = _alert_event(item) if isinstance(item, Alert) else _notice_event(item)
     text = _dump(event)
     for parent, key in _expendable(event):
@@ -65,7 +68,7 @@ def _alert_event(alert: Alert) -> Event:
                 "last_seen": [timestamp(alert.last_seen)],
                 "source_verified": ["yes" if alert.source_verified else "no"],
                 **{key: [name] for key in _NAMES if (name := getattr(alert, key))},
-                **{key: list(items) for key in _LISTS if (items := getattr(alert, key))},
+                **{key: list(items) for key in LISTS if (items := getattr(alert, key))},
             },
         },
         "flow": {
@@ -104,7 +107,7 @@ def _expendable(event: Event) -> Iterator[tuple[Any, str | int]]:
     metadata = alert["metadata"]
     yield from ((metadata, key) for key in ("last_seen", "flows"))
     yield from ((event, key) for key in ("flow_id", "flow"))
-    lists = [metadata[key] for key in _LISTS if key in metadata]
+    lists = [metadata[key] for key in LISTS if key in metadata]
     while len(longest := max(lists, key=len, default=[])) > 1:
         yield longest, -1
     while len(metadata["evidence"]) > 1:

@@ -63,6 +63,9 @@ class Output(Protocol):
         """At a reload, and when a deleted state folder has been made again: open files anew."""
         self.config = config
 
+    def on_start(self, sensor: "Sensor") -> None:
+        """Before the first packet, once the sensor has its saved state."""
+
     def on_frames(self, frames: "Frames") -> None:
         """Before the sensor gets them. They are valid only during the call."""
 

@@ -3,6 +3,7 @@
 import textwrap
 
 from nad_agent.incidents.alert import Alert, Phase, Severity
+from nad_agent.incidents.lead import Lead
 from nad_agent.outputs.advice import next_step
 from nad_agent.outputs.terminal import printable
 from nad_agent.outputs.times import clock
@@ -10,6 +11,8 @@ from nad_agent.outputs.times import clock
 _VERBS = {Phase.START: "started", Phase.UPDATE: "continues", Phase.END: "ended"}
 _COLOURS = {Severity.HIGH: "1;31", Severity.MEDIUM: "1;33", Severity.LOW: "1;36"}
 _INDENT = " " * 12
+# A name that held these could pass for further fields or items.
+_SEPARATORS = str.maketrans({char: f"\\x{ord(char):02x}" for char in '";,'})
 
 
 def headline(alert: Alert) -> str:
@@ -20,10 +23,40 @@ def headline(alert: Alert) -> str:
     )
 
 
+def facts(alert: Alert) -> list[tuple[str, str]]:
+    """Labelled rows about the parties, without those that would only repeat the headline."""
+    source = [_quoted(alert.src_name)] if alert.src_name else []
+    if alert.detectors:
+        source.append("address verified" if alert.source_verified else "address not verified")
+    rows = (
+        ("Source", source),
+        ("Target", [_quoted(alert.dest_name)] if alert.dest_name else []),
+        ("Domains", [_one_item(domain) for domain in alert.domains]),
+        ("Open", alert.open_ports),
+        ("Sources", () if alert.sources == (alert.src_ip,) else alert.sources),
+        ("Targets", () if alert.targets == (alert.dest_ip,) else alert.targets),
+        ("Ports", alert.ports if len(alert.ports) > 1 or alert.dest_port is None else ()),
+    )
+    return [(label, ", ".join(items)) for label, items in rows if items]
+
+
 def line(alert: Alert) -> str:
-    """For a log. The incident comes before the evidence, which a size limit may cut."""
-    parts = (f"{headline(alert)} [incident {alert.incident_id}]", *alert.evidence)
-    return printable("; ".join((*parts, f"filter: {alert.filter}")))
+    """For a log. What matters least comes last, where a size limit may cut it."""
+    parts = (
+        f"{headline(alert)} [incident {alert.incident_id}]",
+        *alert.evidence,
+        *(f"{label.lower()}: {words}" for label, words in facts(alert)),
+        f"filter: {alert.filter}",
+    )
+    return printable("; ".join(parts))
+
+
+def lead_line(lead: Lead) -> str:
+    source = f"{lead.src_ip} {_quoted(lead.src_name)}" if lead.src_name else lead.src_ip
+    port = "" if lead.dest_port is None else f" port {lead.dest_port}"
+    domain = f" ({_one_item(lead.domains[0])})" if lead.domains else ""
+    parties = f"{source} -> {lead.dest_ip}{port}{domain}"
+    return f"{lead.title} (score {lead.score:.2f}): {'; '.join((parties, *lead.evidence[:2]))}"
 
 
 def paragraph(alert: Alert, colour: bool) -> str:
@@ -33,6 +66,7 @@ def paragraph(alert: Alert, colour: bool) -> str:
         code = "1" if alert.phase is Phase.END else _COLOURS.get(alert.severity, "1")
         heading = f"\x1b[{code}m{heading}\x1b[0m"
     rows = [("" if number else "Evidence", fact) for number, fact in enumerate(alert.evidence)]
+    rows += facts(alert)
     if alert.phase is Phase.START:
         rows += [
             ("Since", clock(alert.first_seen)),
@@ -46,6 +80,14 @@ def paragraph(alert: Alert, colour: bool) -> str:
     rows += [("Incident", alert.incident_id + (found_by if alert.detectors else ""))]
     lines = [f"{clock(alert.time)}  {heading}", *(_row(*row) for row in rows if row[1])]
     return "\n".join(lines) + "\n"
+
+
+def _quoted(name: str) -> str:
+    return f'"{name.translate(_SEPARATORS)}"'
+
+
+def _one_item(domain: str) -> str:
+    return domain.translate(_SEPARATORS).replace(" ", r"\x20")
 
 
 def _row(label: str, text: str) -> str:

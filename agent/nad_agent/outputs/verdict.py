@@ -1,8 +1,10 @@
 """What a replay says when it is over."""
 
 from nad_agent.incidents.wording import counted
+from nad_agent.outputs.text import lead_line
 from nad_agent.summary import Summary
 
+MAX_LEADS_SHOWN = 5
 SKIP_EXPLANATIONS = {
     "not_ip": "not IP (such as ARP)",
     "unknown_link_type": "of a link type that the agent does not decode",
@@ -16,7 +18,16 @@ SKIP_EXPLANATIONS = {
 }
 
 
-def closing_line(summary: Summary, seconds: float, *, has_detectors: bool) -> str:
+def closing_lines(summary: Summary, seconds: float, *, has_detectors: bool) -> list[str]:
+    """The strongest leads, then the counts."""
+    shown = enumerate(summary.leads[:MAX_LEADS_SHOWN], 1)
+    lines = [f"lead {rank}: {lead_line(lead)}" for rank, lead in shown]
+    if len(summary.leads) > MAX_LEADS_SHOWN:
+        lines.append(f"--summary or --report lists all {len(summary.leads)} leads")
+    return [*lines, _verdict(summary, seconds, has_detectors)]
+
+
+def _verdict(summary: Summary, seconds: float, has_detectors: bool) -> str:
     parts = [counted(summary.packets, "packet"), counted(summary.flows, "flow")]
     if summary.skipped:
         parts.append(f"{counted(sum(summary.skipped.values()), 'packet')} skipped")
@@ -28,6 +39,9 @@ def closing_line(summary: Summary, seconds: float, *, has_detectors: bool) -> st
     if not has_detectors:
         return counts
     found = counted(summary.incidents, "incident") if summary.incidents else "no incidents"
+    if summary.leads:
+        conjunction = "and" if summary.incidents else "but"
+        found += f" {conjunction} {counted(len(summary.leads), 'lead')} worth a look"
     return f"{found} in {counts}"
 
 

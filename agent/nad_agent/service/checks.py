@@ -37,15 +37,23 @@ def check_config(config: Config) -> None:
 
 
 def send_test_alert(config: Config) -> None:
-    if not (config.syslog or config.eve):
-        raise UsageError("--test-alert needs an output: give --syslog URL or --config FILE")
+    if not (config.syslog or config.notify or config.eve):
+        raise UsageError(
+            "--test-alert needs an output: give --syslog URL, --notify URL or --config FILE"
+        )
     if config.eve and not config.eve.exists() and _belongs_to_another_user(config.eve.parent):
         log.warning(
             "leaving out %s: if made by this user, the service could not use it", config.eve
         )
         config = replace(config, eve=None)
     # The running service owns the state folder and the other files, and a test waits in no spool.
-    alerting = Config(format=config.format, syslog=config.syslog, eve=config.eve)
+    alerting = Config(
+        format=config.format,
+        syslog=config.syslog,
+        notify=config.notify,
+        notify_severity=Severity.INFO,
+        eve=config.eve,
+    )
     outputs = Outputs(alerting, Run(is_live=False))
     outputs.on_alert(_test_alert(time.time_ns() // 1000))
     outputs.close()
@@ -56,6 +64,8 @@ def send_test_alert(config: Config) -> None:
             log.info("%s took the test alert", destination.url)
         else:
             log.info("sent to %s, which cannot confirm it; look there", destination.url)
+    if config.notify:
+        log.info("every notify URL took the test alert")
 
 
 def _belongs_to_another_user(folder: Path) -> bool:

@@ -82,6 +82,7 @@ class Service:
             settings, outputs.on_alert, outputs.on_flows, self._announce, [outputs]
         )
         self._keeper = StateKeeper(config.state_dir, self._sensor)
+        outputs.on_start(self._sensor)
         self._metrics: MetricsEndpoint | None = None
         self._silence = SilenceWatch()
         self._health = Health(time.monotonic())

@@ -1,8 +1,8 @@
 """The socket to one collector.
 
 Syslog has no acknowledgement, and a write to a dead connection succeeds. So messages count as
-delivered only when the collector's kernel has acknowledged their last byte and has not reset
-the connection just after.
+delivered only when the collector's kernel has acknowledged their last byte and it has not
+closed the connection just after, as collectors do that cannot read our framing.
 """
 
 import fcntl
@@ -12,6 +12,7 @@ import ssl
 import struct
 import sys
 import time
+from contextlib import suppress
 from typing import Any
 
 from nad_agent.config.syslog import Destination, Transport
@@ -19,7 +20,9 @@ from nad_agent.errors import UsageError
 from nad_agent.outage import reason
 
 TIMEOUT = 10.0  # seconds, for a connection, a write or an acknowledgement
-STREAM_SETTLE = 0.2
+STREAM_SETTLE = 0.2  # in which a collector that refuses a message hangs up
+FIRST_SETTLE = 0.5  # on a new connection, which a busy collector may not have accepted yet
+POLL = 0.01
 DATAGRAM_SETTLE = 0.02  # time for a "port unreachable" from the LAN; it also paces bursts
 MAX_ROUTES = 16
 STREAM_BATCH, DATAGRAM_BATCH = 65_536, 16_384  # bytes
@@ -51,13 +54,18 @@ class Link:
                 self._socket.setsockopt(
                     socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
                 )
-            self.close()
+                self._socket.close()
+                self._socket = None
             raise
 
     def close(self) -> None:
-        if self._socket:
-            self._socket.close()
-            self._socket = None
+        sock, self._socket = self._socket, None
+        if isinstance(sock, ssl.SSLSocket):
+            with suppress(OSError, ValueError):  # sends close_notify; the answer does not matter
+                sock.settimeout(STREAM_SETTLE)
+                sock.unwrap()
+        if sock:
+            sock.close()
 
     def _deliver_datagrams(self, messages: list[bytes]) -> None:
         local = self.destination.url.transport is Transport.UNIX
@@ -74,24 +82,23 @@ class Link:
                 self.close()
         except OSError:
             self.close()
+        settle = STREAM_SETTLE if self._socket else FIRST_SETTLE
         sock = self._socket = self._socket or self._connect_stream()
+        try:
+            if self.destination.is_octet_counted:
+                sock.sendall(b"".join(b"%d %b" % (len(each), each) for each in messages))
+            else:
+                sock.sendall(b"".join(message + b"\n" for message in messages))
+            is_taken = _acknowledged(sock) and not _hung_up(sock, settle)
+        except (ConnectionError, ssl.SSLEOFError):
+            is_taken = False
+        if not is_taken:
+            raise ConnectionError(f"the collector hung up on the message; {self._likely_cure()}")
+
+    def _likely_cure(self) -> str:
         if self.destination.is_octet_counted:
-            sock.sendall(b"".join(b"%d %b" % (len(message), message) for message in messages))
-        else:
-            sock.sendall(b"".join(message + b"\n" for message in messages))
-        deadline = time.monotonic() + TIMEOUT
-        while True:
-            hung_up = _hung_up(sock, STREAM_SETTLE)
-            unacknowledged = _queued(sock, _SIOCOUTQ)
-            if not unacknowledged:
-                return
-            if hung_up:
-                raise ConnectionError("the collector closed the connection")
-            if unacknowledged == _queued(sock, _SIOCOUTQNSD):
-                # It lives, and its window is closed. A new connection would break the order.
-                deadline = time.monotonic() + TIMEOUT
-            elif time.monotonic() > deadline:
-                raise TimeoutError("the collector does not answer")
+            return "it may want lines, so add ?framing=newline to the URL"
+        return "if it is syslog-ng's syslog() source, add ?framing=octet-counted to the URL"
 
     def _connect_stream(self) -> socket.socket:
         sock = self._connect(socket.SOCK_STREAM)
@@ -147,6 +154,8 @@ def tls_context(destination: Destination) -> ssl.SSLContext | None:
             f"syslog {destination.url}: cannot use {key}: {reason(error)}; "
             "give PEM files that this user can read, without a passphrase"
         ) from None
+    # Python 3.13 changed the defaults, and refuses an authority made by plain `openssl req -x509`.
+    context.verify_flags = ssl.VERIFY_X509_TRUSTED_FIRST | ssl.VERIFY_X509_PARTIAL_CHAIN
     if not destination.verify:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
@@ -169,6 +178,20 @@ def _open(family: int, kind: int, address: str | tuple[Any, ...]) -> socket.sock
         sock.close()
         raise
     return sock
+
+
+def _acknowledged(sock: socket.socket) -> bool:
+    """Waits until the collector's kernel has all that was written. False if it hangs up first."""
+    deadline = time.monotonic() + TIMEOUT
+    while unacknowledged := _queued(sock, _SIOCOUTQ):
+        if _hung_up(sock, POLL):
+            return False
+        if unacknowledged == _queued(sock, _SIOCOUTQNSD):
+            # It lives, and its window is closed. A new connection would break the order.
+            deadline = time.monotonic() + TIMEOUT
+        elif time.monotonic() > deadline:
+            raise TimeoutError("the collector does not answer")
+    return True
 
 
 def _hung_up(sock: socket.socket, seconds: float) -> bool:

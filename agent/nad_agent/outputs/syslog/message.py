@@ -8,6 +8,7 @@ from nad_agent.config.syslog import Body, Destination, Transport
 from nad_agent.incidents.alert import Alert, Phase, Severity
 from nad_agent.notices import Notice
 from nad_agent.outputs import cef, eve, text
+from nad_agent.outputs.fitting import shortened_to_fit
 from nad_agent.outputs.terminal import printable
 from nad_agent.outputs.times import utc
 
@@ -32,11 +33,17 @@ def encode(item: Alert | Notice, destination: Destination) -> bytes:
         return (header + eve.encode(item, room)).encode("ascii")
     if destination.message is Body.CEF:
         return (header + cef.encode(item, room)).encode("ascii")
-    line = text.line(item) if isinstance(item, Alert) else f"{item.status}: {item.message}"
-    body = printable(line).encode("ascii", "backslashreplace")
+    if isinstance(item, Alert):
+        item = shortened_to_fit(item, lambda alert: len(_text_body(alert)) <= room)
+    body = _text_body(item)
     if len(body) > room:  # half a filter would select other packets, so cut between parts
         body = body[: room + 1].rsplit(b";", 1)[0][:room]
     return header.encode("ascii") + body
+
+
+def _text_body(item: Alert | Notice) -> bytes:
+    line = text.line(item) if isinstance(item, Alert) else f"{item.status}: {item.message}"
+    return printable(line).encode("ascii", "backslashreplace")
 
 
 def _level(item: Alert | Notice) -> int:
