@@ -13,3 +13,11 @@ def utc(time: int) -> datetime:
 
 def clock(time: int) -> str:
     return f"{utc(time):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def local(time: int) -> datetime:
+    return utc(time).astimezone()
+
+
+def local_clock(time: int) -> str:
+    return f"{local(time):%Y-%m-%d %H:%M:%S %Z}"

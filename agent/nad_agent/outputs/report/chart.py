@@ -1,26 +1,27 @@
 """Lays out traffic over time. Places are percentages, so the chart fits any width."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nad_agent import SECOND
+from nad_agent import DAY, HOUR, MINUTE, SECOND
 from nad_agent.incidents.alert import Alert
 from nad_agent.outputs.report.timeline import Stretch
-from nad_agent.outputs.times import utc
+from nad_agent.state.history.records import BlindTime
 
 MAX_LANES = 4
 MAX_TICKS = 8
+MAX_BLIND = 500
 BADGE_WIDTH = 8  # in percent of a phone's chart
-_MINUTE, _HOUR, _DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
 _TICK_STEPS = (
     *(n * SECOND // 100 for n in (5, 10, 20, 50)),
-    *(n * unit for unit in (SECOND, _MINUTE) for n in (1, 2, 5, 10, 15, 30)),
-    *(n * _HOUR for n in (1, 2, 3, 6, 12)),
-    *(_DAY << n for n in range(24)),
+    *(n * unit for unit in (SECOND, MINUTE) for n in (1, 2, 5, 10, 15, 30)),
+    *(n * HOUR for n in (1, 2, 3, 6, 12)),
+    *(DAY << n for n in range(24)),
 )
 
 
@@ -44,9 +45,15 @@ class Chart(NamedTuple):
     ticks: list[tuple[float, str]]
     marks: list[Mark]
     lanes: int
+    blind: list[tuple[float, float]]  # left and right
 
 
-def chart(stretch: Stretch, incidents: Sequence[Alert]) -> Chart:
+def chart(
+    stretch: Stretch,
+    incidents: Sequence[Alert],
+    blind_times: Sequence[BlindTime],
+    as_date: Callable[[int], datetime],
+) -> Chart:
     seconds = stretch.step / SECOND
     plots = (
         _plot("Packets per second", stretch.packets / seconds),
@@ -54,7 +61,12 @@ def chart(stretch: Stretch, incidents: Sequence[Alert]) -> Chart:
     )
     marks = _marks(stretch, incidents)
     lanes = len({mark.lane for mark in marks} - {None})
-    return Chart(stretch, plots, _ticks(stretch), marks, lanes)
+    blind = {
+        (_place(stretch, first), _place(stretch, last)): None
+        for first, last, _ in blind_times
+        if last > stretch.start and first < stretch.end
+    }
+    return Chart(stretch, plots, _ticks(stretch, as_date), marks, lanes, list(blind)[-MAX_BLIND:])
 
 
 def _plot(title: str, rates: NDArray[np.float64]) -> Plot:
@@ -72,21 +84,22 @@ def _place(stretch: Stretch, time: int) -> float:
     return round(100 * min(max(share, 0), 1), 2)
 
 
-def _ticks(stretch: Stretch) -> list[tuple[float, str]]:
+def _ticks(stretch: Stretch, as_date: Callable[[int], datetime]) -> list[tuple[float, str]]:
     span = stretch.end - stretch.start
     step = next(step for step in _TICK_STEPS if span < step * MAX_TICKS)
-    times = range(stretch.start + -stretch.start % step, stretch.end + 1, step)
-    return [(_place(stretch, time), _tick_label(time, step)) for time in times]
+    offset = (as_date(stretch.start).utcoffset() or timedelta()) // timedelta(microseconds=1)
+    times = range(stretch.start + -(stretch.start + offset) % step, stretch.end + 1, step)
+    return [(_place(stretch, time), _tick_label(as_date(time), step)) for time in times]
 
 
-def _tick_label(time: int, step: int) -> str:
+def _tick_label(date: datetime, step: int) -> str:
     if step < SECOND:
-        return f"{time % _MINUTE / SECOND:.2f} s"
-    if step < _MINUTE:
-        return f"{utc(time):%H:%M:%S}"
-    if step < 6 * _HOUR:
-        return f"{utc(time):%H:%M}"
-    return f"{utc(time):%d %b %Hh}" if step < _DAY else f"{utc(time):%Y-%m-%d}"
+        return f"{date.second + date.microsecond / SECOND:.2f} s"
+    if step < MINUTE:
+        return f"{date:%H:%M:%S}"
+    if step < 6 * HOUR:
+        return f"{date:%H:%M}"
+    return f"{date:%d %b %Hh}" if step < DAY else f"{date:%Y-%m-%d}"
 
 
 def _marks(stretch: Stretch, incidents: Sequence[Alert]) -> list[Mark]:

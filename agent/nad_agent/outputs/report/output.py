@@ -7,20 +7,18 @@ from nad_agent.config import Config
 from nad_agent.errors import UsageError
 from nad_agent.incidents.alert import Alert
 from nad_agent.meter.records import Records
-from nad_agent.outputs.files import require_format, require_replaceable
+from nad_agent.outputs.files import require_format, require_replaceable, write_result
 from nad_agent.outputs.protocol import Output, Run
+from nad_agent.outputs.report import inputs, wording
+from nad_agent.outputs.report.page import Contents, render
+from nad_agent.outputs.report.shortlist import Shortlist
+from nad_agent.outputs.report.talkers import Talkers
+from nad_agent.outputs.report.timeline import Timeline
+from nad_agent.outputs.verdict import SKIP_EXPLANATIONS
 from nad_agent.statistics import Statistics
 
 if TYPE_CHECKING:
     from nad_agent.sensor import Sensor
-
-try:
-    from nad_agent.outputs.report.page import Report
-except ImportError as error:
-    raise UsageError(
-        f"--report needs Jinja2 and Matplotlib ({error}); "
-        'run `pip install ".[report]"` in a clone of nad-agent'
-    ) from None
 
 
 class ReportFile(Output):
@@ -28,7 +26,7 @@ class ReportFile(Output):
         super().__init__(config, run)
         assert config.report
         self._path = config.report
-        self._report = Report(config.report, run.paths, config)
+        self._timeline, self._talkers, self._incidents = Timeline(), Talkers(), Shortlist()
 
     @classmethod
     def check(cls, config: Config, run: Run) -> None:
@@ -39,14 +37,47 @@ class ReportFile(Output):
         require_replaceable(config.report, "the report")
 
     def on_frames(self, frames: Frames) -> None:
-        self._report.timeline.add(frames.index)
+        self._timeline.add(frames.index)
 
     def on_flows(self, flows: Records) -> None:
-        self._report.talkers.add(flows)
+        self._talkers.add(flows)
 
     def on_alert(self, alert: Alert) -> None:
-        self._report.incidents.add(alert)
+        self._incidents.add(alert)
 
     def on_statistics(self, statistics: Statistics, sensor: "Sensor") -> None:
-        if self.run.captures and self.run.is_finishing(self._path):
-            self._report.write(self.run.captures, statistics.summary, self.run.stopped_by)
+        captures, summary, config = self.run.captures, statistics.summary, self.config
+        if not (captures and self.run.is_finishing(self._path)):
+            return
+        is_cut = any(file.is_cut for file in captures.files)
+        is_partial = bool(self.run.stopped_by or captures.faults or is_cut)
+        contents = Contents(
+            verdict=wording.verdict(
+                self._incidents,
+                config.detectors,
+                has_traffic=bool(summary.flows),
+                part=" in the part that was read" * is_partial,
+                silenced="what was allowed or dismissed" * bool(summary.silenced_findings),
+            ),
+            detectors=config.detectors,
+            timeline=self._timeline,
+            incidents=self._incidents,
+            leads=summary.leads,
+            devices=sensor.site.devices.records(),
+            learning=sensor.learning(),
+        )
+        page = render(
+            "replay.html.j2",
+            contents,
+            stopped_by=self.run.stopped_by,
+            problems=inputs.input_problems(captures),
+            files=captures.files,
+            sole_file=inputs.sole_file(self.run.paths),
+            config=config,
+            summary=summary,
+            skip_explanations=SKIP_EXPLANATIONS,
+            shortcuts=wording.shortcuts(summary),
+            hosts=self._talkers.hosts(),
+            services=self._talkers.services(),
+        )
+        write_result(self._path, page.encode(), "the report")

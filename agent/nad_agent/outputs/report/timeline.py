@@ -31,11 +31,15 @@ class Stretch(NamedTuple):
 
 
 class Timeline:
-    def __init__(self) -> None:
-        self._width = FINEST_WIDTH
+    def __init__(self, finest_width: int = FINEST_WIDTH) -> None:
+        self._width = finest_width
         self._bins: Counters = np.zeros((0, 1), np.int64)
         self._counts: Counters = np.zeros((0, 2), np.int64)
         self.span: tuple[int, int] | None = None  # the earliest and the latest time
+
+    @property
+    def packets(self) -> int:
+        return int(self._counts[:, 0].sum())
 
     @property
     def bytes(self) -> int:
@@ -43,12 +47,15 @@ class Timeline:
 
     def add(self, index: Records) -> None:
         """Takes `FRAME` records, in any order of time."""
-        if not len(index):
+        ones = np.ones(len(index), np.int64)
+        self.add_totals(index["time"], np.column_stack([ones, index["wire"]]))
+
+    def add_totals(self, times: Counters, sizes: Counters) -> None:
+        """`sizes` has the packets and the bytes at each time."""
+        if not len(times):
             return
-        times = index["time"]
         extremes = int(times.min()), int(times.max()), *(self.span or ())
         self.span = min(extremes), max(extremes)
-        sizes = np.column_stack([np.ones(len(index), np.int64), index["wire"]])
         bins, counts = sum_runs(times[:, None] // self._width, sizes)
         self._bins, self._counts = sum_by_key(
             np.concatenate([self._bins, bins]), np.concatenate([self._counts, counts])

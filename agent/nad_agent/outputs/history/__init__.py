@@ -1,0 +1,1 @@
+"""Fills the history: incidents with samples of their packets and snapshots, and the run itself."""

@@ -1,0 +1,108 @@
+"""What the operator has dismissed. A silence is an allow rule, named after its incident."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from ipaddress import ip_address, ip_network
+from pathlib import Path
+
+from nad_agent import kinds
+from nad_agent.incidents.alert import MAX_LISTED, Alert
+from nad_agent.policy import AllowRule
+from nad_agent.state.decisions import DecisionFile
+from nad_agent.state.history.encoding import restore
+
+# In these the sender chooses its address, so only its MAC address tells who it is.
+_KINDS_BY_MAC = (kinds.SPOOFING, kinds.ROGUE_SERVER, kinds.STARVATION)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Silence:
+    """As in `AllowRule`, an empty part matches anything. Times are the wall clock's."""
+
+    incident: str
+    created: int
+    expires: int | None = None
+    note: str = ""
+    kinds: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    macs: tuple[str, ...] = ()
+    destinations: tuple[str, ...] = ()
+    ports: tuple[int, ...] = ()
+    domains: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """Dismissing an incident again counts its hits anew."""
+        return f"{self.incident}@{self.created}"
+
+    def is_active(self, now: int) -> bool:
+        return self.expires is None or now < self.expires
+
+    def rule(self) -> AllowRule:
+        return AllowRule(
+            sources=tuple(map(ip_network, self.sources)),
+            destinations=tuple(map(ip_network, self.destinations)),
+            macs=self.macs,
+            ports=self.ports,
+            kinds=self.kinds,
+            domains=self.domains,
+            name=self.name,
+        )
+
+
+class SilenceFile(DecisionFile):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, "silences")
+
+    def silences(self) -> dict[str, Silence]:
+        """By incident, with the expired: their incidents were honest all the same."""
+        try:
+            found = {name: restore(Silence, entry) for name, entry in self.read().items()}
+            for silence in found.values():  # fail here rather than when it is first used
+                silence.rule()
+                silence.is_active(0)
+        except (ValueError, TypeError) as error:
+            raise self.damaged(error) from None
+        return found
+
+
+def narrowest_silence(alerts: Sequence[Alert], created: int) -> Silence:
+    """What covers all of one incident's alerts, and as little else as its like allows."""
+    latest = alerts[-1]
+    sources = _parties([(alert.src_ip, *alert.sources) for alert in alerts], [latest.sources])
+    targets = _parties([(alert.dest_ip, *alert.targets) for alert in alerts], [latest.targets])
+    macs: tuple[str, ...] = ()
+    domains: tuple[str, ...] = ()
+    if latest.src_mac and len(sources) == 1:
+        if latest.kind in _KINDS_BY_MAC:
+            macs = (latest.src_mac,)
+        elif ip_address(latest.src_ip).version == 6:  # it takes a new address daily (RFC 8981)
+            macs, sources = (latest.src_mac,), (str(ip_network(f"{latest.src_ip}/64", False)),)
+    # A service keeps its name, but not its addresses. Made-up domains never recur.
+    if latest.kind != kinds.DGA and all(alert.domains for alert in alerts):
+        domains, targets = _distinct(alert.domains for alert in alerts), ()
+    if latest.kind == kinds.LATENCY:  # its source is only whoever was busiest
+        sources, macs = (), ()
+    if not (sources or macs or targets or domains):
+        is_by_source = kinds.kind_named(latest.kind).groups_by is kinds.Party.SOURCE
+        sources, targets = ((latest.src_ip,), ()) if is_by_source else ((), (latest.dest_ip,))
+    has_ports = all(alert.dest_port for alert in alerts)
+    return Silence(
+        incident=latest.incident_id,
+        created=created,
+        kinds=_distinct([alert.kind] for alert in alerts),
+        sources=sources,
+        macs=macs,
+        destinations=targets,
+        ports=tuple({alert.dest_port or 0: None for alert in alerts}) if has_ports else (),
+        domains=domains,
+    )
+
+
+def _parties(named: Iterable[Sequence[str]], lists: Sequence[Sequence[str]]) -> tuple[str, ...]:
+    """Empty if there were more than an alert can list."""
+    return () if any(len(each) >= MAX_LISTED for each in lists) else _distinct(named)
+
+
+def _distinct(groups: Iterable[Sequence[str]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for group in groups for name in group))

@@ -1,0 +1,64 @@
+"""How `nad-ctl` asks the running agent for its status: fresh, and with no write to the disk."""
+
+import os
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from nad_agent.state.history.encoding import decode, encode, restore
+from nad_agent.state.history.records import RunStatus
+
+NAME = "status.socket"
+TIMEOUT = 2  # seconds
+
+
+class StatusServer:
+    """Sends each client the latest status, and reads nothing."""
+
+    def __init__(self, folder: Path, latest: Callable[[], RunStatus | None]) -> None:
+        self._path, self._latest = folder / NAME, latest
+        self._path.unlink(missing_ok=True)
+        self._listener = socket.socket(socket.AF_UNIX)
+        try:
+            _with_address(folder, self._listener.bind)
+        except OSError:
+            self._listener.close()
+            raise
+        self._listener.listen()
+        threading.Thread(target=self._serve, name="status", daemon=True).start()
+
+    def close(self) -> None:
+        self._listener.shutdown(socket.SHUT_RDWR)
+        with suppress(OSError):
+            self._path.unlink()
+
+    def _serve(self) -> None:
+        with self._listener, suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                with client, suppress(OSError):
+                    client.settimeout(TIMEOUT)
+                    client.sendall(encode(self._latest()))
+
+
+def ask_status(folder: Path) -> RunStatus | None:
+    """None if no live agent answers."""
+    with socket.socket(socket.AF_UNIX) as client:
+        client.settimeout(TIMEOUT)
+        try:
+            _with_address(folder, client.connect)
+            answer = b"".join(iter(lambda: client.recv(1 << 16), b""))
+        except OSError:
+            return None
+    return restore(RunStatus, decode(answer)) if answer else None
+
+
+def _with_address(folder: Path, use: Callable[[str], None]) -> None:
+    """A socket's path may have only 107 bytes, so this names the folder by a descriptor."""
+    descriptor = os.open(folder, os.O_PATH)
+    try:
+        use(f"/proc/self/fd/{descriptor}/{NAME}")
+    finally:
+        os.close(descriptor)
