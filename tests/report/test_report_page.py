@@ -16,8 +16,12 @@ from nad_agent.cli import main
 from nad_agent.config import Config
 from nad_agent.incidents.alert import Phase
 from nad_agent.incidents.pictures import SeriesChange
-from nad_agent.outputs.report.page import MAX_DRAWN, Report
+from nad_agent.outputs.protocol import Run
+from nad_agent.outputs.report.output import ReportFile
+from nad_agent.outputs.report.page import MAX_DRAWN
 from nad_agent.sensor import Sensor
+from nad_agent.settings import SensorSettings
+from nad_agent.statistics import Statistics
 from nad_agent.summary import Summary
 from support import captures
 from support.alerts import GUESSING_ENDS, numbered
@@ -160,7 +164,7 @@ def test_an_interface_name_stays_text(show, tab):
         (handshake(), ("--filter", "udp"), "Nothing was checked"),
         ([at(0, up(udp()))], (), "No incident found."),
         (port_scan(), ("--detectors", "none"), "Traffic was metered but not checked"),
-        (port_scan(), ("--detectors", "wigner"), "No latency change found; attacks were not"),
+        (port_scan(), ("--detectors", "wigner"), "No incident found; looked only for changes in"),
     ],
 )
 def test_the_verdict_claims_no_more_than_was_checked(show, tab, frames, options, verdict):
@@ -180,7 +184,7 @@ def test_a_quiet_capture_shows_its_traffic_and_what_was_skipped(show, tab):
 def test_allowed_findings_are_no_all_clear(show, tab, tmp_path):
     (tmp_path / "config.yaml").write_text(f"allow: [{{sources: [{captures.CLIENT}]}}]")
     show(pcap(port_scan()), "--config", str(tmp_path / "config.yaml"))
-    assert text(tab, "h1") == "No incident found, other than what allow silenced."
+    assert text(tab, "h1") == "No incident found, other than what was allowed or dismissed."
 
 
 def test_a_damaged_capture_gets_a_page_that_says_so(show, tab):
@@ -208,12 +212,22 @@ def test_the_fullest_page_is_under_5_mb(tab, page):
     paths = [f"{'&' * 240}{number}.pcap" for number in range(100)]
     missing = CaptureSet(paths)
     assert list(missing.batches()) == []
-    report = Report(page, paths, Config())
-    report.timeline.add(captures.batch(port_scan(start=GUESSING_ENDS.time // 10**6 - 1)).index)
+    report = ReportFile(Config(report=page), Run(False, paths, missing, is_over=True))
+    report.on_frames(captures.batch(port_scan(start=GUESSING_ENDS.time // 10**6 - 1)))
+    address = "2001:db8" + ":abcd" * 6
+    fullest = {
+        "phase": Phase.END,
+        "picture": view,
+        "interface": '"' * 65_535,
+        "src_ip": address,
+        "src_name": '"' * 255,
+        "domains": ('"' * 253,) * 32,
+        **dict.fromkeys(("sources", "targets", "open_ports"), (address,) * 32),
+    }
     for number in range(5000):
-        alert = replace(numbered(number), phase=Phase.END, picture=view, interface='"' * 65_535)
-        report.incidents.add(replace(alert, src_ip="2001:db8" + ":abcd" * 6))
-    report.write(missing, Summary(packets=799, flows=799), None)
+        report.on_alert(replace(numbered(number), **fullest))
+    statistics = Statistics(Summary(packets=799, flows=799), {}, {})
+    report.on_statistics(statistics, Sensor(SensorSettings(()), print))
     assert page.stat().st_size < 5_000_000
     open_and_check(tab, page)
     assert text(tab, "h1").startswith("5,000 incidents")

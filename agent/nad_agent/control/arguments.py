@@ -43,7 +43,8 @@ def duration(text: str) -> int:
     """In microseconds, of such as "90s", "1h30m" or "7 days"."""
     words = text.strip().lower()
     parts = re.findall(_PART, words) if re.fullmatch(f"(?:{_PART})+", words) else []
-    if parts and all(unit in _UNITS for _, unit in parts):
+    is_ambiguous = re.search(r"\d\s*M\b", text)  # minutes, or months?
+    if parts and not is_ambiguous and all(unit in _UNITS for _, unit in parts):
         length = round(sum(float(count) * _UNITS[unit] for count, unit in parts))
         if SECOND <= length <= LONGEST:
             return int(length)
@@ -53,7 +54,7 @@ def duration(text: str) -> int:
 def moment(text: str) -> Moment:
     words = text.strip().lower()
     with suppress(ArgumentTypeError):
-        return Moment(duration(words.removesuffix("ago")), True)
+        return Moment(duration(text.strip().removesuffix("ago")), True)
     if words in ("today", "yesterday"):
         words = str(date.today() - timedelta(words == "yesterday"))
     try:

@@ -74,7 +74,7 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="nad-ctl",
-        description="Look at what nad-agent has seen, and act on it. The agent need not be running.",
+        description="Look at what nad-agent has seen, and act on it, whether it runs or not.",
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

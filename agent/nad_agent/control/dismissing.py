@@ -27,7 +27,9 @@ def dismiss(args: Namespace) -> None:
     if args.dry_run:
         say(f"Would silence {_term(silence)}: {_scope(silence)}")
         return
-    with SilenceFile(args.state_dir).editing() as entries:
+    file = SilenceFile(args.state_dir)
+    file.silences()  # one added to a damaged file would never take effect
+    with file.editing() as entries:
         entries[silence.incident] = asdict(silence)
         if len(entries) > MAX_SILENCES:
             raise NadError(f"there are {MAX_SILENCES:,} silences; lift some, and use `allow` rules")

@@ -24,6 +24,7 @@ from nad_agent.incidents.wording import counted, duration
 from nad_agent.kinds import KINDS
 from nad_agent.outputs import eve
 from nad_agent.outputs.advice import next_step
+from nad_agent.outputs.terminal import printable
 from nad_agent.outputs.times import local_clock
 from nad_agent.state.device_names import NameFile, with_given_names
 from nad_agent.state.history.reader import LATEST, History, Query, open_history
@@ -178,7 +179,7 @@ def _kinds(given: list[str], history: History) -> list[str]:
     """A class of the user's own models is a kind too, once it has had an incident."""
     kinds = [kind.strip().lower() for text in given for kind in text.split(",")]
     for kind in kinds:
-        if kind not in KINDS and not history.count(Query(kinds=[kind])):
+        if kind not in KINDS and not history.count(Query(kinds=[printable(kind)])):
             raise UsageError(f"--kind: {kind!r} is unknown; choose from {', '.join(KINDS)}")
     return kinds
 

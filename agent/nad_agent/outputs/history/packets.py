@@ -28,12 +28,15 @@ MAX_PACKETS = 1000
 MAX_COLLECTING = 16  # incidents; each costs a run of its filter for every frame that is kept
 COLLECTING_TIME = 10 * MINUTE
 
+_BEGINNING = -1, 0
+
 
 @dataclass
 class _Sample:
     alert: Alert
-    cursor: tuple[int, int] = (-1, 0)  # `RecentFrames`' turn and count when it last looked
+    cursor: tuple[int, int] = _BEGINNING  # `RecentFrames`' turn and count when it last looked
     saved: int = 0
+    latest: int = -1  # the time of the last that was saved
     parts: int = 0  # that are complete in the history
     wanted: int = 0
     part: list[SavedFrame] = field(default_factory=list)
@@ -58,10 +61,11 @@ class PacketSampler:
         if name in self._collecting:
             self._collect(sample)
         self._stop_collecting(sample)
-        sample.alert = alert
+        sample.alert, sample.cursor = alert, _BEGINNING
         matches = self._new_matches(sample)
         times = np.concatenate([frames.index["time"] for frames in matches])
-        before, after = np.flatnonzero(times <= alert.time), np.flatnonzero(times > alert.time)
+        new = np.flatnonzero(times > sample.latest)
+        before, after = new[times[new] <= alert.time], new[times[new] > alert.time]
         if alert.phase is Phase.START:
             within = before[times[before] >= alert.first_seen - SECOND]
             before = np.union1d(within[: BEFORE_START // 2], before[-BEFORE_START // 2 :])
@@ -120,6 +124,8 @@ class PacketSampler:
                 SavedFrame(time, link, wire, _headers(frames, at, length, sample.alert.domains))
                 for time, at, length, wire, link, _ in chosen.tolist()
             ]
+        if sample.part:
+            sample.latest = sample.part[-1].time
 
     def _write(self, sample: _Sample) -> None:
         if not sample.is_written:

@@ -22,7 +22,7 @@ def verdict(
     part: str,
     silenced: str,
 ) -> Verdict:
-    """`part` says what was seen, if not everything, and `silenced` what is left out, if anything."""
+    """`part` says what was seen, if not all, and `silenced` what is left out, if anything."""
     if incidents.shown:
         worst, total = incidents.shown[0], incidents.counts.total()
         lead = ":" if total == 1 else "; most severe:"
