@@ -108,7 +108,7 @@ def test_editors_take_turns(tmp_path):
     ],
 )
 def test_a_silence_is_as_narrow_as_the_incident(fields, expected):
-    alert = ended("aa01", **fields)
+    alert = ended("aa01", **{"sources": (), "targets": ()} | fields)
     rule = vars(narrowest_silence([alert], 0))
     given = {key: value for key, value in rule.items() if value}
     assert given == {"incident": "aa01", "kinds": (alert.kind,), **expected}

@@ -25,6 +25,7 @@ from nad_agent.kinds import KINDS
 from nad_agent.outputs import eve
 from nad_agent.outputs.advice import next_step
 from nad_agent.outputs.terminal import printable
+from nad_agent.outputs.text import facts
 from nad_agent.outputs.times import local_clock
 from nad_agent.state.device_names import NameFile, with_given_names
 from nad_agent.state.history.reader import LATEST, History, Query, open_history
@@ -114,15 +115,9 @@ def _print_facts(alert: Alert) -> None:
     print_field("Where", ", ".join(filter(None, place)))
     print_field("Seen", f"{local_clock(alert.first_seen)} to {local_clock(alert.last_seen)}")
     print_field("Evidence", *alert.evidence)
-    for label, listed, least in (
-        ("Sources", alert.sources, 2),
-        ("Targets", alert.targets, 2),
-        ("Ports", alert.ports, 2),
-        ("Open ports", alert.open_ports, 1),
-        ("Domains", alert.domains, 1),
-    ):
-        if len(listed) >= least:
-            print_field(label, ", ".join(listed) + ", ..." * (len(listed) >= MAX_LISTED))
+    for label, words in facts(alert):
+        if label not in ("Source", "Target"):
+            print_field(label, words)
     if (traffic := alert.traffic).packets_to_victim:
         there, back = counted(traffic.packets_to_victim, "packet"), traffic.packets_from_victim
         print_field("Traffic", f"{counted(traffic.flows, 'flow')}; {there} there, {back:,} back")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from nad_agent import DAY, HOUR, MINUTE, SECOND
 from nad_agent.incidents.alert import Alert
 from nad_agent.outputs.report.timeline import Stretch
+from nad_agent.outputs.times import utc
 from nad_agent.state.history.records import BlindTime
 
 MAX_LANES = 4
@@ -51,8 +52,8 @@ class Chart(NamedTuple):
 def chart(
     stretch: Stretch,
     incidents: Sequence[Alert],
-    blind_times: Sequence[BlindTime],
-    as_date: Callable[[int], datetime],
+    blind_times: Sequence[BlindTime] = (),
+    as_date: Callable[[int], datetime] = utc,
 ) -> Chart:
     seconds = stretch.step / SECOND
     plots = (
