@@ -1,0 +1,213 @@
+"""Decides whether what a settled device does with a stranger is worth an incident."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from nad_agent import DAY, HOUR, SECOND
+from nad_agent.detectors.habits import rhythm, standards
+from nad_agent.detectors.habits.memory import Memory
+from nad_agent.detectors.habits.past import Past, on_service
+from nad_agent.detectors.habits.standards import Role, Standard
+from nad_agent.meter.records import TCP, UDP, Records
+
+WEB_PORTS = (80, 443, 8080, 8443)
+# HTTPS, mail, DNS over TLS and push messages: a laptop's every new app or tab polls one of them.
+EVERYDAY_PORTS = (443, 465, 587, 853, 993, 995, 5223, 5228)
+MOVING_ADDRESSES = 3  # bare ones on one service, which show that it moves about
+AFTER_FIRMWARE = 2 * HOUR
+AT_THE_SAME_TIME = 2 * DAY
+
+
+class Behaviour(Enum):
+    CHECK_INS = auto()
+    RETRIES = auto()
+    LASTING = auto()
+    SWARM = auto()
+    UPLOAD = auto()
+
+
+class Excuse(Enum):
+    FOR_NOW = auto()  # an outage: what comes after it must meet the standard afresh
+    FOR_GOOD = auto()  # the peer is familiar from now on
+    NEVER_JUDGED = auto()  # no standard applies, so it can only be a lead
+
+
+class Subject(NamedTuple):
+    """A channel under review."""
+
+    row: Records  # a table of one
+    past: Past  # before its spell
+    now: int
+
+
+class Judge:
+    def __init__(self, memory: Memory) -> None:
+        self._memory, self._profiles = memory, memory.profiles
+
+    def of_contacts(self, subject: Subject) -> Behaviour | Excuse | None:
+        """None while there is too little to say."""
+        channel, now = subject.row[0], subject.now
+        applying = _standards_for(channel, subject.past)
+        if not applying:
+            return Excuse.NEVER_JUDGED
+        is_failing = channel["sums"]["answered"] == 0
+        start = int(max(channel["spell_start"], channel["excused_at"]))
+        if is_failing and (
+            self._profiles.is_uplink_down(now) or self._profiles.recovered_at > start
+        ):
+            return Excuse.FOR_NOW
+        contacts = channel["spell_contacts"] - channel["excused_contacts"]
+        # A laptop that sleeps through the night has not kept at it all that time.
+        span = min(now - start, int(channel["spell_hours"]) * HOUR)
+        met = [each for each in applying if contacts >= each.contacts and span >= each.span]
+        spread = rhythm.timing(subject.row).spread[0] if met else np.inf
+        if not any(spread <= each.spread for each in met):
+            return None
+        if excuse := self._excuse_for(subject):
+            return excuse
+        if is_failing and channel["path"]["protocol"] == TCP:
+            return Behaviour.RETRIES
+        is_regular = spread <= standards.JITTERED and not _is_bulky(channel)
+        return Behaviour.CHECK_INS if is_regular else Behaviour.LASTING
+
+    def is_upload(self, subject: Subject) -> bool:
+        channel, past = subject.row[0], subject.past
+        sent, hours = int(channel["upload_sent"]), (subject.now - channel["upload_start"]) / HOUR
+        least = standards.LEAST_UPLOADS[past.role]
+        if channel["path"]["protocol"] == UDP and _has_viewers(past):
+            least = max(least, standards.LEAST_STREAM)
+        return bool(
+            sent >= max(least, standards.UPLOAD_FACTOR * past.most_sent)
+            and sent >= 2 * past.hourly_sent * hours
+            and sent >= 3 * channel["upload_received"]  # a call goes both ways
+            and not self._is_shared(subject)
+        )
+
+    def is_swarm(self, swarm: np.void, past: Past, now: int) -> bool:
+        if past.role is Role.GENERAL:
+            return False
+        span, named = now - int(swarm["first"]), int(swarm["named"])
+        usual = standards.SWARM_FACTOR * int(past.profile["peak_strangers"]) * max(1, span / HOUR)
+        counts = {standards.BARE_SWARM: int(swarm["strangers"]) - named}
+        if past.role is Role.FIXED:
+            counts[standards.NAMED_SWARM] = named
+        # Coming back online, a device may try a whole list of servers within a few minutes.
+        return not self._profiles.is_uplink_down(now) and any(
+            count >= max(standard.contacts, usual)
+            and span >= standard.span
+            and swarm["minutes"] >= 8
+            for standard, count in counts.items()
+        )
+
+    def _excuse_for(self, subject: Subject) -> Excuse | None:
+        channel, past = subject.row[0], subject.past
+        path, is_failing = channel["path"], channel["sums"]["answered"] == 0
+        if self._is_shared(subject):
+            return Excuse.FOR_GOOD
+        since_firmware = (past.before - int(past.profile["updated"])) * SECOND
+        if channel["is_named"] and -HOUR < since_firmware < AFTER_FIRMWARE:
+            return Excuse.FOR_GOOD
+        lost = past.lost_peers(self._profiles.clock(subject.now))
+        replaced = on_service(lost, path["protocol"], path["port"])
+        siblings = on_service(past.bare, path["protocol"], path["port"])
+        # A bare address in place of a domain has to behave like it, too.
+        if (
+            not is_failing
+            and len(replaced)
+            and (channel["is_named"] or len(siblings) or _is_like_one_of(channel, replaced))
+        ):
+            return Excuse.FOR_GOOD
+        if len(siblings) >= MOVING_ADDRESSES and _is_like_one_of(channel, siblings):
+            return Excuse.FOR_GOOD
+        # With its cloud gone, a device tries a fallback or tests the line.
+        is_fallback = is_failing or channel["is_named"] or path["protocol"] not in (TCP, UDP)
+        if len(lost) and is_fallback and subject.now - channel["spell_start"] < DAY:
+            return Excuse.FOR_NOW
+        return None
+
+    def _is_shared(self, subject: Subject) -> bool:
+        """Many devices took up the peer together, or many of this one's sort use it."""
+        channel = subject.row[0]
+        users = self._memory.users_of(channel)
+        if not channel["is_named"]:  # one that spreads from device to device has a bare address
+            users = users[(users["reported"] == 0) & (users["had_upload"] == 0)]
+        if len(users) < standards.MANY_DEVICES:
+            return False
+        if subject.past.role is Role.GENERAL:
+            return True
+        # That laptops use a site is no reason for a camera to.
+        count = 0
+        for user in users[:64]:
+            is_recent = abs(int(user["first"]) - subject.past.before) * SECOND < AT_THE_SAME_TIME
+            past = self._memory.past(int(user["device"]), subject.now)
+            count += (is_recent and user["hours"] > 1) or past.role is not Role.GENERAL
+        return count >= standards.MANY_DEVICES
+
+
+def _standards_for(channel: np.void, past: Past) -> tuple[Standard, ...]:
+    if channel["has_known_provider"]:  # another bucket or load balancer of a cloud that it uses
+        return ()
+    if past.role is Role.GENERAL:
+        return _for_general_device(channel, past)
+    if not channel["is_named"]:
+        return _for_bare_address(channel, past)
+    if _is_bulky(channel):  # a download or a stream
+        return ()
+    if past.role is Role.VARIED:
+        return standards.AFTER_HOURS if channel["has_known_service"] else standards.SOON
+    return standards.SOON if channel["has_known_service"] else standards.SOON_AT_ANY_RHYTHM
+
+
+def _for_bare_address(channel: np.void, past: Past) -> tuple[Standard, ...]:
+    protocol, port = channel["path"]["protocol"], channel["path"]["port"]
+    siblings = len(on_service(past.bare, protocol, port))
+    if protocol == UDP and _has_viewers(past):
+        return () if siblings else standards.AFTER_HOURS
+    if siblings > 1 and port not in WEB_PORTS and protocol in (TCP, UDP):
+        return ()  # one more server of its maker's own protocol
+    if siblings >= MOVING_ADDRESSES:
+        return () if _is_bulky(channel) else standards.SOON_IF_STEADY
+    if channel["has_known_service"] and not past.domain_count:  # it may well have a name
+        return () if _is_bulky(channel) else standards.SOON
+    is_plain = protocol == TCP and _reconnects(channel) and channel["sums"]["answered"]
+    return standards.AT_ONCE if is_plain else standards.SOON_AT_ANY_RHYTHM
+
+
+def _for_general_device(channel: np.void, past: Past) -> tuple[Standard, ...]:
+    """Apps and browsers look a server up, use TLS, and keep the connection open."""
+    if channel["path"]["protocol"] != TCP or _is_bulky(channel):
+        return ()
+    if not channel["is_named"] and past.shows_names:
+        if not _reconnects(channel):
+            return standards.AFTER_HALF_A_DAY
+        return standards.SOON_IF_STEADY if channel["sums"]["answered"] else standards.AFTER_HOURS
+    if channel["path"]["port"] in EVERYDAY_PORTS or not _reconnects(channel):
+        return ()
+    return standards.AFTER_HOURS
+
+
+def _reconnects(channel: np.void) -> bool:
+    return bool(channel["contacts"] >= 1.5 * channel["resumptions"])
+
+
+def _is_bulky(channel: np.void) -> bool:
+    """Most of its latest contacts were transfers."""
+    return 2 * int(channel["bulky"]).bit_count() > min(
+        int(channel["contacts"]), len(channel["gaps"])
+    )
+
+
+def _has_viewers(past: Past) -> bool:
+    """It speaks UDP with bare addresses, as a camera does with brokers and its owner's phone."""
+    return bool(np.count_nonzero(past.bare["protocol"] == UDP) >= 2)
+
+
+def _is_like_one_of(channel: np.void, peers: Records) -> bool:
+    """In period and size, as `profiles` measures them."""
+    count = min(int(channel["contacts"]), len(channel["gaps"]))
+    period = channel["gaps"].sum() / max(1, min(int(channel["contacts"]) - 1, count))
+    size = channel["sizes"].sum() / max(1, count)
+    has_period = np.abs(peers["period"] - period) <= 0.25 * period
+    return bool(np.any(has_period & (np.abs(peers["size"] - size) <= 0.5 * size + 50)))

@@ -1,0 +1,74 @@
+"""What a device did before some moment, as its profile tells it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from nad_agent.detectors.habits import standards
+from nad_agent.detectors.habits.profiles import SORTS
+from nad_agent.detectors.habits.standards import Role
+from nad_agent.meter.records import TCP, Records
+
+# In seconds, as the profile clock has them.
+MINUTE, HOUR, WEEK = 60, 3600, 7 * 24 * 3600
+
+
+class Past:
+    def __init__(self, profile: np.void, known: Records, before: int) -> None:
+        """`known` has the device's entries, and `before` is on the profile clock."""
+        self.profile, self.before = profile, before
+        # What it took up just before may be part of the same change.
+        is_older = known["first"].astype(np.int64) < before - 10 * MINUTE
+        known = known[is_older & (known["reported"] == 0) & (known["had_upload"] == 0)]
+        self.services = known[known["sort"] == SORTS["service"]]
+        self.peers = known[np.isin(known["sort"], (SORTS["domain"], SORTS["bare_address"]))]
+        self.bare = self.peers[self.peers["sort"] == SORTS["bare_address"]]
+        self.domain_count = len(self.peers) - len(self.bare)
+
+    @cached_property
+    def role(self) -> Role:
+        # A camera meets many bare UDP peers, and one service may move through many addresses.
+        peers = self.peers[
+            (self.peers["sort"] == SORTS["domain"]) | (self.peers["protocol"] == TCP)
+        ]
+        weights = np.where(peers["sort"] == SORTS["domain"], 1, 0.25)
+        since = max(self.before - WEEK, int(self.profile["first"]) + 3 * HOUR)
+        used, newcomers = weights.sum(), weights[peers["first"] > since].sum()
+        if used >= standards.GENERAL_PEERS or newcomers >= standards.GENERAL_NEWCOMERS:
+            return Role.GENERAL
+        if used >= standards.VARIED_PEERS or newcomers >= standards.VARIED_NEWCOMERS:
+            return Role.VARIED
+        return Role.FIXED
+
+    @property
+    def shows_names(self) -> bool:
+        """Its look-ups are seen, so an address that none gave is unusual."""
+        return bool(self.domain_count > 3 * np.count_nonzero(self.bare["protocol"] == TCP))
+
+    @property
+    def most_sent(self) -> int:
+        return int(max(self.profile["peak_sent"], self.profile["former_peak_sent"]))
+
+    @property
+    def hourly_sent(self) -> float:
+        return int(self.profile["total_sent"]) / max(1, int(self.profile["hours"]))
+
+    def lost_peers(self, now: int) -> Records:
+        """Those that answered all the time until about then, and not since."""
+        peers = self.peers[self.peers["answered"] > 0]
+        first, last, answered, pause = (
+            peers[name].astype(np.int64) for name in ("first", "last", "answered", "pause")
+        )
+        is_habit = (peers["hours"] >= np.maximum(3, (answered - first) / HOUR / 2)) & (
+            pause < 2 * HOUR
+        )
+        is_overdue = now - answered > np.maximum(3 * pause, 10 * MINUTE)
+        # A device may keep trying a dead server for hours before it turns to another.
+        is_then = (answered <= self.before + HOUR) & (
+            self.before - np.minimum(last, answered + 12 * HOUR) <= 3 * pause + HOUR
+        )
+        return peers.compress(is_habit & is_overdue & is_then)
+
+
+def on_service(known: Records, protocol: int, port: int) -> Records:
+    return known.compress((known["protocol"] == protocol) & (known["port"] == port))
