@@ -1,9 +1,11 @@
-"""Each transport against a real rsyslog, and collectors that misbehave."""
+"""Each transport against a real rsyslog, TCP against syslog-ng, and collectors that misbehave."""
 
 import json
 import re
 import socket
+import ssl
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -13,9 +15,18 @@ from nad_agent.config import Config
 from nad_agent.config.syslog import Destination
 from nad_agent.errors import NadError, UsageError
 from nad_agent.outputs.protocol import Run
+from nad_agent.outputs.syslog.link import tls_context
 from nad_agent.outputs.syslog.output import Syslog
 from support.alerts import HEARTBEAT, SCAN, numbered
-from support.collectors import Rsyslog, free_port, make_certificates, wait_for, whole_lines
+from support.collectors import (
+    Rsyslog,
+    SyslogNg,
+    free_port,
+    make_certificates,
+    wait_for,
+    whole_lines,
+)
+from support.command import run_agent
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "rsyslog"
 
@@ -193,6 +204,71 @@ def test_a_collector_that_closes_without_reading_gets_the_alert_again():
             with server.accept()[0] as connection:
                 length, message = connection.recv(4096).split(b" ", 1)
     assert int(length) == len(message)
+
+
+def test_syslog_ng_hangs_up_on_lines_and_gets_them_once_the_url_is_cured(tmp_path):
+    with SyslogNg(tmp_path).start() as collector:
+        test = run_agent("--test-alert", "--syslog", collector.url)
+        assert (test.returncode, "add ?framing=octet-counted" in test.stderr) == (1, True)
+        config = config_for(collector.url, state_dir=tmp_path)
+        with closing(Syslog(config, Run(is_live=True))) as outputs:
+            for number in range(6):
+                outputs.on_alert(numbered(number))
+            wait_for(lambda: outputs.health()[collector.url].problem)
+            assert (outputs.health()[collector.url].spool_depth, collector.messages()) == (6, [])
+            cured = f"{collector.url}?framing=octet-counted"
+            outputs.configure(config_for(cured, state_dir=tmp_path))
+    assert numbers(collector.messages()) == list(range(6))
+
+
+def test_tls_ends_with_close_notify(certificates):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
+    context.load_cert_chain(certificates / "server.pem", certificates / "server.key")
+
+    def read_to_the_end():
+        connection = server.accept()[0]
+        with context.wrap_socket(connection, server_side=True, suppress_ragged_eofs=False) as tls:
+            return b"".join(iter(lambda: tls.recv(4096), b""))
+
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as pool:
+        received = pool.submit(read_to_the_end)
+        replay(f"tls://127.0.0.1:{server.getsockname()[1]}?ca_file={certificates}/ca.pem")
+    assert b"port scan" in received.result()
+
+
+def test_certificates_are_not_verified_as_strictly_as_python_3_13_would(monkeypatch):
+    def as_in_python_3_13(cafile):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+        return context
+
+    destination = Destination.from_url("tls://siem.test")
+    here = tls_context(destination).verify_flags
+    monkeypatch.setattr(ssl, "create_default_context", as_in_python_3_13)
+    assert tls_context(destination).verify_flags == here == here & ~ssl.VERIFY_X509_STRICT
+
+
+@pytest.mark.parametrize("transport", ["tcp", "udp"])
+@pytest.mark.parametrize("by_reload", [True, False])
+def test_only_a_new_collector_gets_what_waited_for_a_former_one(tmp_path, transport, by_reload):
+    (tmp_path / "new").mkdir()
+    new = Rsyslog(tmp_path / "new", transport)
+    with Rsyslog(tmp_path, "tcp").start() as kept, new.start():
+        before = config_for(f"tcp://127.0.0.1:{free_port()}", kept.url, state_dir=tmp_path)
+        after = config_for(new.url, kept.url, state_dir=tmp_path)
+        outputs = Syslog(before, Run(is_live=True))
+        outputs.on_alert(numbered(0))
+        if by_reload:
+            outputs.configure(after)
+        else:
+            with pytest.raises(NadError, match="1 wait in"):
+                outputs.close()
+            outputs = Syslog(after, Run(is_live=True))
+        outputs.on_alert(numbered(1))
+        outputs.close()
+    assert numbers(new.events()) == numbers(kept.events()) == [0, 1]
+    assert not list(tmp_path.glob("*.spool"))
 
 
 @pytest.mark.parametrize("example", ["nad-agent.conf", "nad-agent-tls.conf"])

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -19,9 +20,11 @@ from nad_agent.config.syslog import Destination
 from nad_agent.detectors.latency.detector import LatencyDetector
 from nad_agent.service.loop import Service
 from nad_agent.state.saved import load_state, state_path
+from support.captures import pcap, port_scan
 from support.collectors import Rsyslog, require, wait_for, whole_lines
 from support.command import run_agent
 from support.live_agent import WITHOUT_CAPABILITIES, LiveAgent
+from support.recipients import TOKEN, WebHook
 
 METER_ONLY = {"interfaces": "lan0", "detectors": "none"}
 LAN_HOST, TUNNEL_HOST, OUTSIDE_HOST = "10.1.0.2", "10.9.0.2", "198.51.100.2"
@@ -234,6 +237,67 @@ def test_a_full_disk_stops_nothing_and_tears_no_line(site, tmp_path):
     assert len({len(row) for row in csv.reader(whole_lines(disk / "flows.csv"))}) == 1
     assert story(map(json.loads, whole_lines(disk / "eve.json"))) == story(agent.alerts())
     assert agent.stop()["incidents"] == 1
+
+
+def test_a_replay_beside_the_service_touches_nothing_of_it(site, tmp_path):
+    lan = site.attach("lan0", "10.1.0")
+    with site.gateway.entered():
+        rsyslog = site.gateway.cleanup.enter_context(Rsyslog(tmp_path, "tcp").start())
+    settings = {"syslog": rsyslog.url, "eve": "eve.json", "state_dir": "state", "max_flows": 16}
+    agent = LiveAgent(
+        site.gateway, tmp_path, interfaces="lan0", detectors="ebf", **settings
+    ).start()
+    lan.fetch(site.gateway, "10.1.0.1", times=40)
+    flows = wait_for(agent.flows)
+    (tmp_path / "old.pcap").write_bytes(pcap(port_scan()))
+    with site.gateway.entered():
+        tried = run_agent("-c", "config.yaml", "-r", "old.pcap", "--max-flows", 999, cwd=tmp_path)
+    assert (tried.returncode, "port scan" in tried.stdout) == (0, True)
+    assert "takes only its detection settings" in tried.stderr
+    assert not (tmp_path / "summary.json").exists()
+    for flag, name in (
+        ("--flows", "flows.csv"),
+        ("--summary", "eve.json"),
+        ("--flows", "state/collectors.state"),
+    ):
+        refused = run_agent("-r", "old.pcap", flag, name, cwd=tmp_path)
+        assert (refused.returncode, "in use by a running agent" in refused.stderr) == (2, True)
+    agent.stop()
+    assert agent.flows()[: len(flows)] == flows
+    assert "192.0.2.1" not in (tmp_path / "eve.json").read_text() + rsyslog.output.read_text()
+
+
+def test_a_deleted_state_folder_is_made_again_with_its_spool(site, tmp_path):
+    site.attach("lan0", "10.1.0")
+    state = tmp_path / "state"
+    settings = {"syslog": "tcp://127.0.0.1:514", "state_dir": "state"}
+    agent = LiveAgent(site.gateway, tmp_path, **METER_ONLY, **settings).start()
+    [spool] = state.glob("*.spool")
+    waiting = spool.read_text()
+    shutil.rmtree(state)
+    wait_for(spool.exists)
+    assert spool.read_text() == waiting
+    assert "another agent" in run_agent("-r", "any", "--state-dir", state).stderr
+    agent.stop()
+
+
+def test_a_person_is_told_of_a_link_that_is_up_but_silent(site, tmp_path):
+    lan = site.attach("lan0", "10.1.0")
+    site.attach_by_tunnel("tun0", "10.9.0")
+    with site.gateway.entered():
+        hook = site.gateway.cleanup.enter_context(WebHook())
+    settings = {"interfaces": ["lan0", "tun0"], "notify": hook.url, "max_silence_seconds": 2}
+    agent = LiveAgent(site.gateway, tmp_path, **METER_ONLY | settings, filter="udp", metrics=9464)
+    agent.start()
+    [message] = wait_for(lambda: hook.messages)
+    assert "lan0 has shown no frame for 2.0 s" in message["message"]
+    metrics = scrape(site.gateway)
+    assert (metrics["nad_interface_up", "lan0"], metrics["nad_interface_up", "tun0"]) == (0, 1)
+    assert metrics["nad_output_up", "notify URL 1 (json)"] == 1
+    lan.send_datagrams("10.1.0.1", 1)
+    wait_for(lambda: "lan0 is back" in agent.log())
+    agent.stop()
+    assert TOKEN not in agent.log() + repr(metrics)
 
 
 def step_until_read(service):

@@ -1,10 +1,11 @@
-"""A real rsyslog on loopback, and certificates for it."""
+"""A real rsyslog and syslog-ng on loopback, and certificates for them."""
 
 import json
 import shutil
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,9 @@ _PROPERTIES = " ".join(
     for name in ("pri", "protocol-version", "app-name", "msgid", "structured-data", "msg")
 )
 _TEMPLATE = f'template(name="parsed" type="list" option.jsonf="on") {{ {_PROPERTIES} }}'
+
+# Unpacked there with `dpkg -x`, since installing it would remove rsyslog.
+SYSLOG_NG = Path("/opt/syslog-ng/usr")
 
 
 def wait_for(condition, seconds=20):
@@ -42,12 +46,15 @@ def whole_lines(path):
 
 
 def make_certificates(folder):
-    """ca.pem, and server and client keys and certificates from it. The server is 127.0.0.1."""
+    """ca.pem, and server and client keys and certificates from it. The server is 127.0.0.1.
+
+    The authority has no key usage, as plain `openssl req -x509` makes it.
+    """
     require("openssl")
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
     signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:false"
     for name, options in (
-        ("ca", "-addext keyUsage=keyCertSign"),
+        ("ca", ""),
         ("server", f"{signed} -addext subjectAltName=IP:127.0.0.1,DNS:siem.test"),
         ("client", signed),
     ):
@@ -56,17 +63,43 @@ def make_certificates(folder):
     return folder
 
 
-class Rsyslog:
+class Collector:
     """It starts in the caller's network namespace."""
 
-    def __init__(self, folder, transport, certificates=None, auth="anon"):
-        require("rsyslogd")
+    def __init__(self, folder, transport):
         self.port = free_port()
         self.url = f"{transport}://127.0.0.1:{self.port}"
-        self.config = folder / "rsyslog.conf"
+        self.config = folder / "collector.conf"
         self.output = folder / "received.json"
-        self._folder = folder
-        self._process = None
+        self._command, self._process = [], None
+
+    def _launch(self, environment):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self._process = subprocess.Popen(self._command, env=environment, **quiet)
+
+    def stop(self):
+        if self._process:
+            self._process.terminate()
+            self._process.wait()
+
+    def messages(self):
+        return [json.loads(line) for line in whole_lines(self.output)]
+
+    def events(self):
+        return [json.loads(message["msg"]) for message in self.messages()]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+class Rsyslog(Collector):
+    def __init__(self, folder, transport, certificates=None, auth="anon"):
+        require("rsyslogd")
+        super().__init__(folder, transport)
+        self._command = [shutil.which("rsyslogd"), "-n", "-f", self.config, "-i", "NONE"]
         address = f'address="127.0.0.1" port="{self.port}" ruleset="keep"'
         if transport == "unix":
             self.url = f"unix://{folder}/log"
@@ -89,29 +122,28 @@ class Rsyslog:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as ready:
             ready.bind("")
             ready.settimeout(20)
-            self._process = subprocess.Popen(
-                [shutil.which("rsyslogd"), "-n", "-f", self.config, "-i", "NONE"],
-                env={"NOTIFY_SOCKET": f"@{ready.getsockname()[1:].decode()}"},
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-            )
+            self._launch({"NOTIFY_SOCKET": f"@{ready.getsockname()[1:].decode()}"})
             while b"READY=1" not in ready.recv(256):
                 pass
         return self
 
-    def stop(self):
-        if self._process:
-            self._process.terminate()
-            self._process.wait()
 
-    def messages(self):
-        return [json.loads(line) for line in whole_lines(self.output)]
+class SyslogNg(Collector):
+    """Runs the example configuration, on a free port."""
 
-    def events(self):
-        return [json.loads(message["msg"]) for message in self.messages()]
+    def __init__(self, folder):
+        require(SYSLOG_NG / "sbin/syslog-ng")
+        super().__init__(folder, "tcp")
+        example = Path(__file__).parents[2] / "examples/syslog-ng/nad-agent.conf"
+        text = example.read_text().replace("port(601)", f'ip("127.0.0.1") port({self.port})')
+        text = text.replace("/var/log/nad-agent.json", str(self.output))
+        self.config.write_text(f"@version: 3.38\n{text}")
+        self._pid_file = folder / "pid"
+        self._command = [SYSLOG_NG / "sbin/syslog-ng", "-F", "--no-caps", "-f", self.config]
+        self._command += ["--module-path", next(SYSLOG_NG.glob("lib/syslog-ng/[0-9]*"))]
+        self._command += ["-R", folder / "persist", "-p", self._pid_file, "-c", folder / "ctl"]
 
-    def __enter__(self):
+    def start(self):
+        self._launch({"LD_LIBRARY_PATH": str(SYSLOG_NG / "lib/syslog-ng")})
+        wait_for(self._pid_file.exists)  # written once it listens
         return self
-
-    def __exit__(self, *_):
-        self.stop()

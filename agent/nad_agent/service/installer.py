@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -36,7 +37,8 @@ def install(interfaces: Sequence[str], syslog: Sequence[str], root: Path | None)
         _require_reachable(command)
     base = root or Path("/")
     config = base / CONFIG
-    if os.path.lexists(config):
+    is_first = not os.path.lexists(config)
+    if not is_first:
         unused = ", so --interface and --syslog were not used" if interfaces or syslog else ""
         log.log(logging.WARNING if unused else logging.INFO, "kept %s%s", config, unused)
     else:
@@ -47,6 +49,9 @@ def install(interfaces: Sequence[str], syslog: Sequence[str], root: Path | None)
     if root is not None:
         return
     _run("systemd-sysusers", str(base / USERS))
+    if is_first:  # it may come to hold the tokens of `notify`
+        shutil.chown(config, group=UNIT.stem)
+        config.chmod(0o640)
     _run("systemctl", "daemon-reload")
     if ready:
         _run("systemctl", "enable", UNIT.name)

@@ -1,7 +1,7 @@
 """A thread for each URL, so that no slow service holds up capture or another service.
 
-A URL may hold a token anywhere, so no part of it but the scheme is ever shown, and nothing of
-what Apprise logs or raises.
+A URL may hold a token anywhere, so no part of it but the scheme is ever shown, and of what
+Apprise logs or raises only the HTTP status.
 """
 
 import logging
@@ -27,21 +27,7 @@ LAST_ATTEMPTS = 3  # when the run is over
 
 _TYPES = {Severity.HIGH: apprise.NotifyType.FAILURE, Severity.MEDIUM: apprise.NotifyType.WARNING}
 
-
-class _HttpStatus(logging.Handler):
-    """Takes Apprise's log, and keeps of it only the status with which a service refused."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.by_thread: dict[int | None, str] = {}
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if status := re.search(r"error=(\d{3})\b", record.getMessage()):
-            self.by_thread[record.thread] = status[1]
-
-
-_statuses = _HttpStatus()
-logging.getLogger("apprise").handlers = [_statuses]
+logging.getLogger("apprise").handlers = [logging.NullHandler()]
 logging.getLogger("apprise").propagate = False
 
 
@@ -131,8 +117,7 @@ class Recipient:
     def _deliver(self, taken: Backlog) -> str | None:
         title, body = taken.title_and_body()
         kind = _TYPES.get(taken.worst[0].severity, apprise.NotifyType.INFO)
-        is_sent = self._service.notify(body, title, kind, apprise.NotifyFormat.TEXT)
-        status = _statuses.by_thread.pop(threading.get_ident(), None)
-        if is_sent:
+        if result := self._service.notify(body, title, kind, apprise.NotifyFormat.TEXT):
             return None
-        return f"it answered {status}" if status else "it cannot be reached, or refused the message"
+        status = re.search(r"error=(\d{3})\b", " ".join(entry.message for entry in result.logs()))
+        return f"it answered {status[1]}" if status else "it cannot be reached, or refused"
