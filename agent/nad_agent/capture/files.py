@@ -112,11 +112,11 @@ def _records(walker: Walker, data: memoryview, index: np.ndarray) -> Iterator[Fr
         try:
             walker.walk(data, index)
         except DamagedError:
-            yield Frames(data, index[: walker.count], walker.interfaces)
+            yield Frames(data, index[: walker.count], walker.interfaces, walker.section)
             raise
         if walker.count == 0:
             return
-        yield Frames(data, index[: walker.count], walker.interfaces)
+        yield Frames(data, index[: walker.count], walker.interfaces, walker.section)
 
 
 def in_time_order(paths: Sequence[str]) -> list[str]:

@@ -18,7 +18,8 @@ FRAME = np.dtype(
 
 # Those that the meter decodes.
 READABLE_LINKS = frozenset(
-    (0, 1, 9, 12, 14, 50, 51, 101, 104, 105, 108, 113, 127, 228, 229, 239, 276)
+    {0, 1, 9, 12, 14, 50, 51, 101, 104, 105, 108, 113, 117, 127, 149, 192, 228, 229, 239, 258, 276}
+    | {281, 282, 284, 285}
 )
 
 
@@ -28,3 +29,12 @@ class Frames(NamedTuple):
     data: bytes | bytearray | memoryview
     index: NDArray[np.void]  # type: ignore[assignment]
     interfaces: tuple[str, ...] = ()  # names by interface number; empty where unknown
+    section: int = 0  # of a pcapng file; each section numbers its interfaces anew
+
+    def owned(self) -> "Frames":
+        """A copy that stays valid, with no more data than its frames."""
+        index = self.index.copy()
+        spans = index[["offset", "captured"]].tolist()
+        index["offset"] = np.cumsum(index["captured"]) - index["captured"]
+        data = b"".join(self.data[offset : offset + size] for offset, size in spans)
+        return self._replace(data=data, index=index)

@@ -42,6 +42,7 @@ class Walker:
     position = cython.declare(i64, visibility="public")  # in the data, of the first unread byte
     count = cython.declare(i64, visibility="readonly")  # frames indexed by the latest walk
     interfaces = cython.declare(tuple, visibility="readonly")
+    section = cython.declare(i64, visibility="readonly")
     big_endian: cython.bint
 
     def __init__(self) -> None:
@@ -185,6 +186,7 @@ class PcapngWalker(Walker):
                 self.read_interface(data, at + 8, at + size - 4)
             elif kind == _SECTION:
                 self.described, self.interfaces = [], ()
+                self.section += 1
             self.position = at + size
 
     @cython.cfunc

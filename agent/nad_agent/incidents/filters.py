@@ -15,7 +15,7 @@ class Selection(NamedTuple):
     """The packets of these parties, in both directions. None is any."""
 
     source: IpAddress | Network | None = None
-    destination: IpAddress | None = None
+    destination: IpAddress | Network | None = None
     protocol: int | None = None
     port: int | None = None
 
@@ -76,28 +76,36 @@ def _wrapped(selection: Selection, version: int, ip_at: int, transport_at: int) 
     """tcpdump does not look into tunnels, so compare the inner headers' bytes where they lie."""
     source, destination, protocol, port = selection
     terms = [
-        _either(_prefix(party), [ip_at + at for at in _ADDRESS_OFFSETS[version]])
+        _either(*_prefix(party), [ip_at + at for at in _ADDRESS_OFFSETS[version]])
         for party in (source, destination)
-        if party is not None
+        if party is not None and _prefix(party)[1]
     ]
     # Behind an IPv6 extension header, the fixed header names that and not the protocol.
     if protocol is not None and (version == 4 or transport_at == ip_at + 40):
         terms.append(f"link[{ip_at + (9 if version == 4 else 6)}] = {protocol}")
     if port is not None:
-        terms.append(_either(port.to_bytes(2), [transport_at, transport_at + 2]))
-    return " and ".join(terms)
+        terms.append(_either(port.to_bytes(2), 16, [transport_at, transport_at + 2]))
+    return " and ".join(terms) or f"link[{ip_at}] >> 4 = {version}"
 
 
-def _prefix(party: IpAddress | Network) -> bytes:
+def _prefix(party: IpAddress | Network) -> tuple[bytes, int]:
+    """The address, and how many of its bits matter."""
     if isinstance(party, IpAddress):
-        return party.packed
-    return party.network_address.packed[: party.prefixlen // 8]
+        return party.packed, party.max_prefixlen
+    return party.network_address.packed, party.prefixlen
 
 
-def _either(value: bytes, places: list[int]) -> str:
-    words = [(start, value[start : start + 4]) for start in range(0, len(value), 4)]
+def _either(value: bytes, bits: int, places: list[int]) -> str:
+    starts = range(0, (bits + 7) // 8, 4)
     tests = (
-        " and ".join(f"link[{at + start}:{len(word)}] = 0x{word.hex()}" for start, word in words)
+        " and ".join(
+            _word(at + start, value[start : start + 4], bits - 8 * start) for start in starts
+        )
         for at in places
     )
-    return f"({' or '.join(test if len(words) == 1 else f'({test})' for test in tests)})"
+    return f"({' or '.join(test if len(starts) == 1 else f'({test})' for test in tests)})"
+
+
+def _word(at: int, word: bytes, bits: int) -> str:
+    mask = f" & {0xFFFFFFFF << 32 - bits & 0xFFFFFFFF:#x}" if bits < 8 * len(word) else ""
+    return f"link[{at}:{len(word)}]{mask} = 0x{word.hex()}"

@@ -8,6 +8,8 @@ cdef class Clock:
     cdef i64 former_epoch, former_until
 
     cdef bint is_near(self, i64 packet_time) noexcept
+    cdef bint is_leap(self, i64 packet_time) noexcept
+    cdef bint disproves(self, i64 later_time, i64 leap_time) noexcept
     cdef bint is_step(self, i64 packet_time) noexcept
     cdef i64 silence_before(self, i64 packet_time) noexcept
     cdef void step(self, i64 packet_time) noexcept

@@ -21,6 +21,16 @@ class Clock:
         """The usual case, which cannot be a step."""
         return self.is_set and _is_slight(packet_time - self.epoch - self.now)
 
+    def is_leap(self, packet_time: i64) -> cython.bint:
+        """Far ahead, as after a silence. Only what follows can tell it from a stray timestamp."""
+        lead: i64 = packet_time - self.epoch - self.now
+        return self.is_set and lead > LONGEST_REORDERING and not self.is_return(packet_time)
+
+    def disproves(self, later_time: i64, leap_time: i64) -> cython.bint:
+        """Whether a time that came after a leap is back on this clock."""
+        earliest: i64 = self.epoch + self.now - LONGEST_REORDERING
+        return earliest <= later_time < leap_time - LONGEST_REORDERING
+
     def is_step(self, packet_time: i64) -> cython.bint:
         return self.is_return(packet_time) or not self.is_plausible(
             packet_time - self.epoch - self.now

@@ -1,4 +1,4 @@
-"""Decodes a frame to its innermost packet: IP, transport headers and tunnels.
+"""Decodes a frame to its innermost packet: IP and transport headers, through any tunnels.
 
 Sizes come from the headers, never from how much was captured.
 """
@@ -21,32 +21,41 @@ from cython.cimports.nad_agent.meter._packet import (
     datagram_key,
 )
 from cython.cimports.nad_agent.meter.links import find_ip, open_link
+from cython.cimports.nad_agent.meter.tunnels import enter_tunnel
 
 MAX_TUNNELS = cython.declare(cython.int, 8)
 MAX_EXTENSION_HEADERS = cython.declare(cython.int, 16)
 _MAPPED_IPV4 = cython.declare(u64, 0xFFFF00000000)
 
 
-def decode(data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
-    """Fill in `packet`, or say why the frame has none."""
+def decode(data: Bytes, frame: FrameRef, packet: PacketRef, arp: PacketRef) -> cython.int:
+    """Fill in `packet`, or say why the frame has none. If its `arp_at` is set, so is `arp`."""
+    vni = cython.declare(cython.uint, 0)
     cursor = cython.declare(Cursor)
     outer = cython.declare(Packet)
     _begin(frame, 0, cython.address(cursor), packet)
-    outcome: cython.int = open_link(data, frame.link, cython.address(cursor))
+    outcome: cython.int = open_link(data, frame.link, cython.address(cursor), packet)
     if outcome == METERED:
         outcome = _packet(data, cython.address(cursor), packet)
+    if packet.arp_at:
+        arp[0] = packet[0]
     for _ in range(MAX_TUNNELS + 1):
-        if outcome != METERED or not _enter_tunnel(data, cython.address(cursor), packet):
+        if outcome != METERED or not enter_tunnel(
+            data, cython.address(cursor), packet, cython.address(vni)
+        ):
             return outcome
         outer = packet[0]
-        if packet.part == FIRST_FRAGMENT:
-            packet.splits_tunnel = True
+        if not packet.splits_tunnel:
+            packet.splits_tunnel = packet.part == FIRST_FRAGMENT
             packet.tunnel_datagram = datagram_key(packet)
         packet.wrapped = True
-        packet.ends.vlans = 0
+        packet.ends.vlans, packet.ends.vni = 0, vni
         packet.ethernet_at = packet.source_mac_at = -1
         inner: cython.int = _packet(data, cython.address(cursor), packet)
         if inner != METERED:
+            if packet.arp_at:
+                _keep_link_layer(packet, arp)
+                outer.arp_at = packet.arp_at
             packet[0] = outer  # no IP inside, so the tunnel itself is the flow
             return METERED
     return TOO_DEEP
@@ -56,7 +65,8 @@ def decode_quote(data: Bytes, frame: FrameRef, error: PacketRef, quoted: PacketR
     """Fill in the endpoints of the packet that an ICMP error quotes (RFC 792, RFC 4443)."""
     cursor = cython.declare(Cursor)
     _begin(frame, error.transport_at + 8, cython.address(cursor), quoted)
-    quoted.ends.vlans = error.ends.vlans
+    quoted.ends.vlans, quoted.ends.vni = error.ends.vlans, error.ends.vni
+    quoted.tunnel_datagram = error.tunnel_datagram
     outcome: cython.int = _ip(data, cython.address(cursor), quoted)
     if outcome != METERED or cursor.at + 4 > cursor.end:
         return TRUNCATED
@@ -75,6 +85,17 @@ def _begin(frame: FrameRef, offset: i64, cursor: CursorRef, packet: PacketRef) -
     cursor.at = cursor.start + offset
     cursor.end = cursor.start + frame.captured
     cursor.wire_end = cursor.start + frame.wire
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _keep_link_layer(packet: PacketRef, arp: PacketRef) -> cython.void:
+    """Leaves out the tunnel's own addresses and ports."""
+    memset(arp, 0, cython.sizeof(Packet))
+    arp.ends.vlans, arp.ends.vni = packet.ends.vlans, packet.ends.vni
+    arp.ends.interface, arp.wrapped = packet.ends.interface, True
+    arp.ethernet_at, arp.source_mac_at = packet.ethernet_at, packet.source_mac_at
+    arp.arp_at = packet.arp_at
 
 
 @cython.cfunc
@@ -221,43 +242,3 @@ def _identify(data: Bytes, at: i64, packet: PacketRef) -> cython.int:
         packet.ends.source_port = be16(data, at)
         packet.ends.destination_port = be16(data, at + 2)
     return METERED
-
-
-@cython.cfunc
-def _enter_tunnel(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.bint:
-    """Move the cursor into the packet, if it is a tunnel's."""
-    protocol: u32 = packet.ends.protocol
-    at: i64 = cursor.at
-    if protocol == wire.TCP or packet.part == LATER_FRAGMENT or at + 16 > cursor.end:
-        return False
-    if protocol in (wire.IP_IN_IP, wire.IPV6_IN_IP):
-        cursor.layer = wire.ETHER_ANY_IP
-    elif protocol == wire.GRE:
-        return _enter_gre(data, cursor)
-    elif protocol == wire.UDP and packet.ends.destination_port == wire.VXLAN and data[at + 8] & 8:
-        cursor.layer = wire.ETHER_BRIDGED  # RFC 7348
-        cursor.at += 16
-    elif protocol == wire.UDP and packet.ends.destination_port == wire.GENEVE:
-        cursor.layer = be16(data, at + 10)  # RFC 8926
-        cursor.at += 16 + 4 * (data[at + 8] & 0x3F)
-    else:
-        return False
-    return True
-
-
-@cython.cfunc
-def _enter_gre(data: Bytes, cursor: CursorRef) -> cython.bint:
-    flags: u32 = be16(data, cursor.at)
-    cursor.layer = be16(data, cursor.at + 2)
-    has_sequence: cython.bint = flags & 0x1000 != 0
-    # Checksum, key and sequence number (RFC 2890), and PPTP's acknowledgement (RFC 2637).
-    cursor.at += 4 * (1 + (flags >> 15) + (flags >> 13 & 1) + has_sequence + (flags >> 7 & 1))
-    if cursor.layer == wire.ETHER_ERSPAN:
-        cursor.at += 8 if has_sequence else 0  # type I has no header, and no sequence number
-        cursor.layer = wire.ETHER_BRIDGED
-    elif cursor.layer == wire.ETHER_ERSPAN3:
-        if cursor.at + 12 > cursor.end:
-            return False
-        cursor.at += 20 if data[cursor.at + 11] & 1 else 12  # with the platform's sub-header
-        cursor.layer = wire.ETHER_BRIDGED
-    return True

@@ -1,6 +1,6 @@
 cimport cython
-from nad_agent._c cimport i64
-from nad_agent.meter._flow cimport DatagramArray, DatagramRef
+from nad_agent._c cimport FrameRef, i64
+from nad_agent.meter._recent cimport DatagramArray, DatagramRef
 from nad_agent.meter._packet cimport KeyRef, PacketRef
 from nad_agent.meter.slots cimport Index
 
@@ -13,4 +13,4 @@ cdef class Fragments:
     cdef DatagramRef datagram(self, KeyRef key, i64 time) noexcept
     cdef void note_tunnel(self, PacketRef packet) noexcept
     cdef DatagramRef note_first(self, PacketRef packet) noexcept
-    cdef int place_later(self, PacketRef packet) noexcept
+    cdef int place_later(self, FrameRef frame, PacketRef packet) noexcept

@@ -2,14 +2,8 @@
 
 import cython
 import numpy as np
-from cython.cimports.nad_agent._c import SECOND, i64, memory_of
-from cython.cimports.nad_agent.meter._flow import (
-    FRAGMENT_SECONDS,
-    NONE,
-    Datagram,
-    DatagramArray,
-    DatagramRef,
-)
+from cython.cimports.nad_agent._c import SECOND, FrameRef, i64, memory_of
+from cython.cimports.nad_agent.meter._flow import FRAGMENT_SECONDS, NONE
 from cython.cimports.nad_agent.meter._packet import (
     METERED,
     ORPHAN_FRAGMENT,
@@ -19,6 +13,7 @@ from cython.cimports.nad_agent.meter._packet import (
     PacketRef,
     datagram_key,
 )
+from cython.cimports.nad_agent.meter._recent import Datagram, DatagramArray, DatagramRef
 from cython.cimports.nad_agent.meter.slots import Index
 
 MAX_DATAGRAMS = 8192
@@ -53,7 +48,7 @@ class Fragments:
         datagram.has_head, datagram.is_tunnel = True, False
         return datagram
 
-    def place_later(self, packet: PacketRef) -> cython.int:
+    def place_later(self, frame: FrameRef, packet: PacketRef) -> cython.int:
         key: Key = datagram_key(packet)
         datagram: DatagramRef = self.datagram(cython.address(key), packet.time)
         if datagram.is_tunnel:
@@ -65,6 +60,8 @@ class Fragments:
             return METERED
         if datagram.waiting < cython.sizeof(datagram.waiting_sizes) // 2:
             datagram.waiting_sizes[datagram.waiting] = packet.payload
+            overhead: i64 = cython.cast(i64, frame.wire) - packet.payload
+            datagram.waiting_overheads[datagram.waiting] = min(max(overhead, 0), 0xFFFF)
             datagram.waiting += 1
         packet.ends.headless = True
         return ORPHAN_FRAGMENT

@@ -7,3 +7,4 @@ cdef void orient(FlowRef flow, PacketRef packet) noexcept
 cdef bint goes_backward(FlowRef flow, EndpointsRef ends) noexcept
 cdef int locate(FlowRef flow, bint is_backward, Bytes data, FrameRef frame, PacketRef packet) except -1
 cdef bint is_icmp_error(PacketRef packet) noexcept
+cdef bint has_expired(PacketRef error) noexcept

@@ -1,17 +1,26 @@
 """Which flow a packet belongs to, and which way it goes, and how it is framed."""
 
 import cython
-from cython.cimports.nad_agent._c import Bytes, FrameRef, be16, be32, i64, u32, u64
+from cython.cimports.nad_agent._c import Bytes, FrameRef, be16, be32, i64, le16, u32, u64
 from cython.cimports.nad_agent.meter._flow import EndRef, FlowRef
 from cython.cimports.nad_agent.meter._packet import (
     LATER_FRAGMENT,
     EndpointsRef,
     Key,
     PacketRef,
+    in_network,
     make_key,
     same_address,
 )
-from cython.cimports.nad_agent.meter._wire import ACK, FRAGMENT, ICMP, ICMPV6, SYN
+from cython.cimports.nad_agent.meter._wire import (
+    ACK,
+    FRAGMENT,
+    ICMP,
+    ICMPV6,
+    LINK_PPI,
+    LINK_RADIOTAP,
+    SYN,
+)
 
 
 def flow_key(ends: EndpointsRef) -> Key:
@@ -31,8 +40,10 @@ def flow_key(ends: EndpointsRef) -> Key:
     elif ends.source.high != ends.destination.high:
         is_ascending = ends.source.high < ends.destination.high
     if is_ascending:
-        return make_key(ends.source, ends.destination, rest | one << 16 | other)
-    return make_key(ends.destination, ends.source, rest | other << 16 | one)
+        return make_key(
+            in_network(ends.source, ends.vni), ends.destination, rest | one << 16 | other
+        )
+    return make_key(in_network(ends.destination, ends.vni), ends.source, rest | other << 16 | one)
 
 
 def orient(flow: FlowRef, packet: PacketRef) -> cython.void:
@@ -59,12 +70,14 @@ def locate(
     end: EndRef = cython.address(flow.destination) if is_backward else cython.address(flow.source)
     peer: EndRef = cython.address(flow.source) if is_backward else cython.address(flow.destination)
     if packet.wrapped:
-        end.ip_at, end.transport_at = packet.ip_at, packet.transport_at
-    if packet.ethernet_at >= 0:
-        at: i64 = frame.offset + packet.ethernet_at
-        end.mac = cython.cast(u64, be16(data, at + 6)) << 32 | be32(data, at + 8)
-        if not peer.sent:
-            peer.mac = cython.cast(u64, be16(data, at)) << 32 | be32(data, at + 2)
+        # A filter's `link[0]` is the first byte after a radio header.
+        has_radio: cython.bint = frame.link in (LINK_RADIOTAP, LINK_PPI)
+        link_at: i64 = le16(data, frame.offset + 2) if has_radio else 0
+        end.ip_at, end.transport_at = packet.ip_at - link_at, packet.transport_at - link_at
+    if packet.source_mac_at >= 0:
+        end.mac = _mac(data, frame.offset + packet.source_mac_at)
+    if packet.ethernet_at >= 0 and not peer.sent:
+        peer.mac = _mac(data, frame.offset + packet.ethernet_at)
     return 0
 
 
@@ -75,6 +88,18 @@ def is_icmp_error(packet: PacketRef) -> cython.bint:
     if packet.ends.protocol == ICMP:
         return packet.ends.icmp_type in (3, 11)
     return packet.ends.protocol == ICMPV6 and packet.ends.icmp_type in (1, 3)
+
+
+def has_expired(error: PacketRef) -> cython.bint:
+    """Whether an ICMP error says that the hop limit ran out on the way, as for a traceroute."""
+    time_exceeded: u32 = 11 if error.ends.protocol == ICMP else 3
+    return error.ends.icmp_type == time_exceeded and error.ends.icmp_code == 0
+
+
+@cython.cfunc
+@cython.inline
+def _mac(data: Bytes, at: i64) -> i64:
+    return cython.cast(i64, be16(data, at)) << 32 | be32(data, at + 2)
 
 
 @cython.cfunc

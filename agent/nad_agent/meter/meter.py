@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 
 import cython
-from cython.cimports.nad_agent._c import Bytes, FrameIndex, FrameRef, i64
-from cython.cimports.nad_agent.meter._flow import DatagramRef
+from cython.cimports.nad_agent._c import Bytes, Frame, FrameIndex, FrameRef, i64, u64
 from cython.cimports.nad_agent.meter._packet import (
+    DUPLICATE,
     FIRST_FRAGMENT,
     LATER_FRAGMENT,
     METERED,
@@ -15,7 +15,10 @@ from cython.cimports.nad_agent.meter._packet import (
     PacketRef,
     skip_reasons,
 )
+from cython.cimports.nad_agent.meter._recent import DatagramRef
+from cython.cimports.nad_agent.meter.aliases import network_of
 from cython.cimports.nad_agent.meter.clock import Clock
+from cython.cimports.nad_agent.meter.copies import Copies
 from cython.cimports.nad_agent.meter.decode import decode
 from cython.cimports.nad_agent.meter.dispatch import Dispatch
 from cython.cimports.nad_agent.meter.fragments import Fragments
@@ -27,6 +30,8 @@ from nad_agent.capture.frames import Frames
 from nad_agent.meter.records import Records
 from nad_agent.meter.streams import Batch, Stream
 
+LOOKAHEAD = cython.declare(cython.Py_ssize_t, 8)  # frames that must bear out a leap in time
+
 
 @cython.final
 @cython.cclass
@@ -37,10 +42,12 @@ class Meter:
     table = cython.declare(FlowTable, visibility="readonly")
     packets = cython.declare(i64, visibility="readonly")
     clock: Clock
+    copies: Copies
     fragments: Fragments
     placer: Placer
     outcomes: Outcomes
     next_hour: i64
+    held: list[Frames]  # from a leap in time on, until enough frames have followed it
 
     def __init__(
         self,
@@ -51,8 +58,10 @@ class Meter:
         self.clock, self.fragments = Clock(), Fragments()
         self.dispatch = Dispatch(self.clock, max_flows, on_flows, on_batch)
         self.table = FlowTable(max_flows, self.dispatch)
-        self.placer = Placer(self.table, self.clock)
+        self.copies = Copies(max_flows)
+        self.placer = Placer(self.table, self.clock, self.copies)
         self.next_hour = HOUR
+        self.held = []
 
     def watch(self, streams: Collection[Stream]) -> None:
         """Compute these streams, and no others. Call `flush` first if any were wanted before."""
@@ -76,25 +85,12 @@ class Meter:
         return {name: count for name, count in counts.items() if count}
 
     def feed(self, frames: Frames) -> None:
-        data: Bytes = frames.data
-        index: FrameIndex = frames.index
-        self.placer.has_many_interfaces = len(frames.interfaces) > 1
-        packet = cython.declare(Packet)
-        number: cython.Py_ssize_t
-        for number in range(len(index)):
-            frame: FrameRef = cython.address(index[number])
-            time: i64 = self.advance(frame.time)
-            outcome: cython.int = decode(data, frame, cython.address(packet))
-            if outcome == METERED:
-                packet.time = time
-                outcome = self.meter_packet(data, frame, cython.address(packet))
-            elif packet.arp_at:
-                self.dispatch.show_arp(data, frame, cython.address(packet))
-            self.outcomes[outcome] += 1
-            self.packets += 1
+        if len(frames.index):
+            self._meter_batches([*self.held, frames], None)
 
     def tick(self, time: int) -> None:
         """Tell the meter the time on an idle link."""
+        self._meter_batches(self.held, [time])
         if self.clock.is_set:  # the first packet starts the clock, so live and replay agree
             self.advance(time)
 
@@ -107,9 +103,83 @@ class Meter:
         self.dispatch.flush_batch(self.clock.now)
 
     def finish(self) -> None:
+        self._meter_batches(self.held, [])
         self.dispatch.sampler.refill()
         self.table.finish(self.clock.now)
         self.flush()
+
+    def _meter_batches(self, batches: list[Frames], last_times: list[int] | None) -> None:
+        """With `last_times`, nothing else follows the batches, and none is held back."""
+        self.held = []
+        for number, frames in enumerate(batches):
+            rest = batches[number + 1 :]
+            later = [time for each in rest for time in each.index["time"][:LOOKAHEAD].tolist()]
+            done = self.meter_frames(frames, later + (last_times or []), last_times is None)
+            if done < len(frames.index):
+                unmetered = frames._replace(index=frames.index[done:])
+                self.held = [each.owned() for each in (unmetered, *rest)]
+                return
+
+    @cython.cfunc
+    def meter_frames(
+        self, frames: Frames, later_times: list[int], may_wait: cython.bint
+    ) -> cython.Py_ssize_t:
+        """Returns how many were metered: all, unless a leap in time must wait for more."""
+        data: Bytes = frames.data
+        index: FrameIndex = frames.index
+        self.placer.has_many_interfaces = len(frames.interfaces) > 1
+        self.copies.section = frames.section
+        count: cython.Py_ssize_t = len(index)
+        number: cython.Py_ssize_t
+        after: cython.Py_ssize_t
+        for number in range(count):
+            frame: FrameRef = cython.address(index[number])
+            if self.clock.is_leap(frame.time):
+                known: cython.Py_ssize_t = count + len(later_times)
+                for after in range(number + 1, min(number + 1 + LOOKAHEAD, known)):
+                    later: i64 = index[after].time if after < count else later_times[after - count]
+                    if self.clock.disproves(later, frame.time):
+                        self.step_clock(frame.time)  # no time passes, and `later` undoes it
+                        break
+                else:
+                    if may_wait and number + LOOKAHEAD >= known:
+                        return number
+            self.meter_frame(data, frame)
+        return count
+
+    @cython.cfunc
+    @cython.inline
+    def meter_frame(self, data: Bytes, frame: FrameRef) -> cython.int:
+        packet = cython.declare(Packet)
+        arp = cython.declare(Packet)
+        time: i64 = self.advance(frame.time)
+        outcome: cython.int = decode(data, frame, cython.address(packet), cython.address(arp))
+        if packet.arp_at:
+            arp.time = time
+            for _ in range(self.copies.count(data, frame, cython.address(arp))):
+                self.dispatch.show_arp(data, frame, cython.address(arp))
+        if outcome == METERED:
+            packet.time = time
+            outcome = self.meter_once(data, frame, cython.address(packet))
+        self.outcomes[outcome] += 1
+        self.packets += 1
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    def meter_once(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
+        count: cython.int = self.copies.count(data, frame, packet)
+        if count == 0:
+            network: u64 = self.copies.latest.network
+            if network != network_of(cython.address(packet.ends)):
+                self.placer.aliases.note_copy(packet, network)
+            return DUPLICATE
+        for _ in range(count - 1):
+            repeat: Packet = packet[0]
+            outcome: cython.int = self.meter_packet(data, frame, cython.address(repeat))
+            self.outcomes[outcome] += 1
+            self.outcomes[DUPLICATE] -= 1
+        return self.meter_packet(data, frame, packet)
 
     @cython.cfunc
     @cython.inline
@@ -139,8 +209,13 @@ class Meter:
             self.clock.is_set, self.clock.epoch = True, packet_time
         elif self.clock.is_step(packet_time):
             self.run_clock(self.clock.now + self.clock.silence_before(packet_time))
-            self.dispatch.flush_batch(self.clock.now)
-            self.clock.step(packet_time)
+            self.step_clock(packet_time)
+        return 0
+
+    @cython.cfunc
+    def step_clock(self, packet_time: i64) -> cython.int:
+        self.dispatch.flush_batch(self.clock.now)
+        self.clock.step(packet_time)
         return 0
 
     @cython.cfunc
@@ -149,26 +224,29 @@ class Meter:
         if packet.splits_tunnel:
             self.fragments.note_tunnel(packet)
         if packet.part == LATER_FRAGMENT:
-            outcome: cython.int = self.fragments.place_later(packet)
+            outcome: cython.int = self.fragments.place_later(frame, packet)
             if outcome == ORPHAN_FRAGMENT:  # in no row, but a flood of them must be seen
                 self.placer.place(data, frame, packet)
             if outcome != METERED:
                 return outcome
-        outcome = self.placer.place(data, frame, packet)
         if packet.part == FIRST_FRAGMENT:
-            self.add_waiting_fragments(data, frame, packet)
-        return outcome
+            return self.meter_first_fragment(data, frame, packet)
+        return self.placer.place(data, frame, packet)
 
     @cython.cfunc
-    def add_waiting_fragments(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
+    def meter_first_fragment(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
+        """And the later ones that have waited for it."""
         datagram: DatagramRef = self.fragments.note_first(packet)
+        first_outcome: cython.int = self.placer.place(data, frame, packet)
         packet.part = LATER_FRAGMENT
         packet.header = packet.flags = packet.window = 0
+        resized: Frame = frame[0]
         number: cython.int
         for number in range(datagram.waiting):
             packet.payload = datagram.waiting_sizes[number]
+            resized.wire = packet.payload + datagram.waiting_overheads[number]
             self.outcomes[ORPHAN_FRAGMENT] -= 1
-            outcome: cython.int = self.placer.place(data, frame, packet)
+            outcome: cython.int = self.placer.place(data, cython.address(resized), packet)
             self.outcomes[outcome] += 1
         datagram.waiting = 0
-        return 0
+        return first_outcome

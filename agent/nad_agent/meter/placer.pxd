@@ -1,8 +1,10 @@
 cimport cython
 from nad_agent._c cimport Bytes, FrameRef
 from nad_agent.meter._flow cimport FlowRef
-from nad_agent.meter._packet cimport PacketRef
+from nad_agent.meter._packet cimport KeyRef, PacketRef
+from nad_agent.meter.aliases cimport Aliases
 from nad_agent.meter.clock cimport Clock
+from nad_agent.meter.copies cimport Copies
 from nad_agent.meter.dispatch cimport Dispatch
 from nad_agent.meter.table cimport FlowTable
 from nad_agent.meter.translation cimport Translations
@@ -12,11 +14,14 @@ cdef class Placer:
     cdef FlowTable table
     cdef Dispatch dispatch
     cdef Clock clock
+    cdef Aliases aliases
+    cdef Copies copies
     cdef Translations translations
     cdef bint has_many_interfaces
 
     cdef int place(self, Bytes data, FrameRef frame, PacketRef packet) except -1
-    cdef inline int renew_if_over(self, int slot, PacketRef packet) except -1
+    cdef inline int find_flow(self, KeyRef key, PacketRef packet) except -2
+    cdef inline bint renew_if_over(self, int slot, PacketRef packet) except -1
     cdef void begin_conversation(self, int slot, PacketRef packet) noexcept
     cdef void begin_row(self, int slot, PacketRef packet) noexcept
     cdef inline int watch(self, FlowRef flow, Bytes data, FrameRef frame, PacketRef packet) except -1

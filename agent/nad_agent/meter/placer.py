@@ -12,14 +12,24 @@ from cython.cimports.nad_agent.meter._flow import (
     PacketInFlow,
     Row,
 )
-from cython.cimports.nad_agent.meter._packet import DUPLICATE, METERED, Key, Packet, PacketRef
-from cython.cimports.nad_agent.meter._wire import ACK, SYN, TCP
+from cython.cimports.nad_agent.meter._packet import (
+    DUPLICATE,
+    METERED,
+    Key,
+    KeyRef,
+    Packet,
+    PacketRef,
+)
+from cython.cimports.nad_agent.meter._wire import ACK, LINK_COOKED, LINK_COOKED2, SYN, TCP
+from cython.cimports.nad_agent.meter.aliases import Aliases
 from cython.cimports.nad_agent.meter.clock import Clock
 from cython.cimports.nad_agent.meter.conversation import follow, starts_anew
+from cython.cimports.nad_agent.meter.copies import Copies
 from cython.cimports.nad_agent.meter.decode import decode_quote
 from cython.cimports.nad_agent.meter.keys import (
     flow_key,
     goes_backward,
+    has_expired,
     is_icmp_error,
     locate,
     orient,
@@ -32,34 +42,44 @@ FIRST_BURST = cython.declare(u32, 256)  # packets that earn a flow a review out 
 
 
 class Placer:
-    def __init__(self, table: FlowTable, clock: Clock) -> None:
+    def __init__(self, table: FlowTable, clock: Clock, copies: Copies) -> None:
         self.table, self.dispatch, self.clock = table, table.dispatch, clock
-        self.translations = Translations()
+        self.copies, self.aliases, self.translations = copies, Aliases(table), Translations()
         self.has_many_interfaces = False
 
     def place(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
-        """METERED, or DUPLICATE if another interface has shown the packet."""
-        if self.has_many_interfaces:
-            self.translations.note_link(frame)
+        """METERED, or DUPLICATE if a router's other side has shown the packet."""
+        has_sides: cython.bint = self.has_many_interfaces or frame.link in (
+            LINK_COOKED,
+            LINK_COOKED2,
+        )
+        if has_sides:
+            self.translations.note_frame(data, frame, packet)
         key: Key = flow_key(cython.address(packet.ends))
-        slot: cython.int = self.table.index.find(cython.address(key))
-        if slot == NONE:
+        slot: cython.int = self.find_flow(cython.address(key), packet)
+        is_new: cython.bint = slot == NONE
+        if is_new:
             slot = self.table.add(cython.address(key), self.clock.now)
             self.begin_conversation(slot, packet)
-        elif self.has_many_interfaces and self.translations.is_forwarded(
+            if packet.ends.vni:
+                self.aliases.note_opening(packet)
+        elif has_sides and self.translations.is_forwarded(
             cython.address(self.table.flows[slot]), packet
         ):
             return DUPLICATE
         else:
-            self.renew_if_over(slot, packet)
+            is_new = self.renew_if_over(slot, packet)
         flow: FlowRef = cython.address(self.table.flows[slot])
+        if is_new and has_sides:
+            flow.is_copy = self.translations.is_copy(data, frame, packet)
         is_backward: cython.bint = goes_backward(flow, cython.address(packet.ends))
         end: EndRef = (
             cython.address(flow.destination) if is_backward else cython.address(flow.source)
         )
         if not end.sent:
             locate(flow, is_backward, data, frame, packet)
-        end.interface = packet.ends.interface
+        end.interface = self.translations.side if has_sides else packet.ends.interface
+        self.copies.assign(2 * slot + is_backward, not end.sent)
         count_packet(cython.address(flow.row), packet, is_backward)
         follow(flow, packet, is_backward)
         if flow.facts & (known.ESTABLISHED if packet.ends.protocol == TCP else known.ANSWERED):
@@ -74,7 +94,14 @@ class Placer:
             self.dispatch.show_packet(data, cython.address(placed))
         return DUPLICATE if flow.is_copy else METERED
 
-    def renew_if_over(self, slot: cython.int, packet: PacketRef) -> cython.int:
+    def find_flow(self, key: KeyRef, packet: PacketRef) -> cython.int:
+        slot: cython.int = self.table.index.find(key)
+        if slot == NONE and self.aliases.index is not None:
+            return self.aliases.find_flow(packet)
+        return slot
+
+    def renew_if_over(self, slot: cython.int, packet: PacketRef) -> cython.bint:
+        """Returns whether a new conversation has begun."""
         flow: FlowRef = cython.address(self.table.flows[slot])
         is_new: cython.bint = packet.flags & SYN != 0 and starts_anew(
             flow, packet, goes_backward(flow, cython.address(packet.ends))
@@ -82,7 +109,7 @@ class Placer:
         has_row: cython.bint = self.table.has_row(slot)
         is_over: cython.bint = not has_row or packet.time - flow.row.first > ROW_SECONDS * SECOND
         if not (is_new or is_over):
-            return 0
+            return False
         if has_row:
             self.table.close_row(slot, self.clock.now)
         is_new |= packet.flags & (SYN | ACK) == SYN  # a retry this late is another attempt
@@ -91,18 +118,17 @@ class Placer:
             is_reply: cython.bint = is_new and packet.flags & ACK != 0 and not flow.began_backward
             self.begin_conversation(slot, packet)
             flow.is_reply = is_reply
-        else:
-            flow.counted.packets_out = flow.counted.packets_in = 0
-            flow.counted.bytes_out = flow.counted.bytes_in = 0
-            self.begin_row(slot, packet)
-        return 0
+            return True
+        flow.counted.packets_out = flow.counted.packets_in = 0
+        flow.counted.bytes_out = flow.counted.bytes_in = 0
+        self.begin_row(slot, packet)
+        return False
 
     def begin_conversation(self, slot: cython.int, packet: PacketRef) -> cython.void:
         flow: FlowRef = cython.address(self.table.flows[slot])
         memset(flow, 0, cython.sizeof(Flow) - cython.sizeof(Row))
         orient(flow, packet)
         flow.began = flow.counted.time = packet.time
-        flow.is_copy = self.has_many_interfaces and self.translations.is_copy(packet)
         self.begin_row(slot, packet)
 
     def begin_row(self, slot: cython.int, packet: PacketRef) -> cython.void:
@@ -122,9 +148,11 @@ class Placer:
         quoted = cython.declare(Packet)
         if decode_quote(data, frame, packet, cython.address(quoted)) == METERED:
             key: Key = flow_key(cython.address(quoted.ends))
-            slot: cython.int = self.table.index.find(cython.address(key))
+            slot: cython.int = self.find_flow(cython.address(key), cython.address(quoted))
             if slot != NONE:
                 flow.is_reply = True
-                if not self.table.flows[slot].facts & known.ANSWERED:
+                if has_expired(packet):
+                    self.table.flows[slot].has_expired = True
+                elif not self.table.flows[slot].facts & known.ANSWERED:
                     self.table.flows[slot].facts |= known.REFUSED
         return 0

@@ -1,7 +1,8 @@
 cimport cython
-from nad_agent._c cimport FrameRef
-from nad_agent.meter._flow cimport FlowRef, SightingArray
-from nad_agent.meter._packet cimport PacketRef
+from nad_agent._c cimport Bytes, FrameRef, i64, u64
+from nad_agent.meter._flow cimport FlowRef
+from nad_agent.meter._packet cimport KeyRef, PacketRef
+from nad_agent.meter._recent cimport SightingArray
 from nad_agent.meter.slots cimport Index
 
 @cython.final
@@ -9,9 +10,10 @@ cdef class Translations:
     cdef Index index
     cdef SightingArray sightings
     cdef object array
-    cdef int loopback
+    cdef int loopback, side, hop_limit
 
-    cdef void note_link(self, FrameRef frame) noexcept
+    cdef int note_frame(self, Bytes data, FrameRef frame, PacketRef packet) except -1
     cdef bint is_forwarded(self, FlowRef flow, PacketRef packet) noexcept
-    cdef bint is_copy(self, PacketRef packet) noexcept
-    cdef bint was_seen(self, PacketRef packet, bint by_source) noexcept
+    cdef bint is_copy(self, Bytes data, FrameRef frame, PacketRef packet) except -1
+    cdef bint was_translated(self, PacketRef packet, bint by_source, u64 content) noexcept
+    cdef bint was_seen(self, KeyRef key, i64 time, bint one_hop_away) noexcept

@@ -1,23 +1,27 @@
-"""Recognises traffic that a second interface shows again: as it was, or translated by NAT."""
+"""Recognises traffic that a router's other side shows again: as it was, or translated by NAT.
+
+A side is an interface or, in a cooked capture, all that comes in or all that goes out.
+"""
 
 import cython
 import numpy as np
-from cython.cimports.nad_agent._c import SECOND, FrameRef, memory_of, u64
+from cython.cimports.nad_agent._c import SECOND, Bytes, FrameRef, i64, memory_of, u64
 from cython.cimports.nad_agent.meter._flow import (
     NONE,
     EndRef,
     FlowRef,
     SideRef,
-    Sighting,
-    SightingArray,
 )
-from cython.cimports.nad_agent.meter._packet import Key, PacketRef
+from cython.cimports.nad_agent.meter._packet import Key, KeyRef, PacketRef
+from cython.cimports.nad_agent.meter._recent import Sighting, SightingArray, SightingRef
 from cython.cimports.nad_agent.meter._wire import LINK_LOOP, LINK_NULL
 from cython.cimports.nad_agent.meter.conversation import brings_new_data
-from cython.cimports.nad_agent.meter.keys import goes_backward
+from cython.cimports.nad_agent.meter.keys import goes_backward, is_icmp_error
+from cython.cimports.nad_agent.meter.links import hop_limit, is_outgoing
 from cython.cimports.nad_agent.meter.slots import Index
 
 MAX_SIGHTINGS = 65536
+_OUTGOING = cython.declare(cython.int, 0x8000)  # above every interface's number
 
 
 class Translations:
@@ -27,52 +31,78 @@ class Translations:
         self.sightings = cython.cast(SightingArray, memory_of(self.array))
         self.loopback: cython.int = NONE
 
-    def note_link(self, frame: FrameRef) -> cython.void:
-        """A host that hears its own broadcast over loopback gets a second packet, not a copy."""
+    def note_frame(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
+        """Call before the other methods, for each frame."""
+        self.side = frame.interface | (_OUTGOING if is_outgoing(data, frame) else 0)
+        self.hop_limit = hop_limit(data, frame, packet)
+        # A host that hears its own broadcast over loopback gets a second packet, not a copy.
         if frame.link in (LINK_NULL, LINK_LOOP):
             self.loopback = frame.interface
         elif frame.interface == self.loopback:  # a new section numbers its interfaces anew
             self.loopback = NONE
+        return 0
 
     def is_forwarded(self, flow: FlowRef, packet: PacketRef) -> cython.bint:
-        """Whether another interface has just shown this direction of the flow."""
+        """Whether another side has just shown this direction of the flow."""
         end: EndRef = cython.address(flow.source)
-        side: SideRef = cython.address(flow.row.forward)
+        direction: SideRef = cython.address(flow.row.forward)
         if goes_backward(flow, cython.address(packet.ends)):
-            end, side = cython.address(flow.destination), cython.address(flow.row.backward)
-        interface: cython.int = packet.ends.interface
-        if end.interface == interface or self.loopback in (end.interface, interface):
+            end, direction = cython.address(flow.destination), cython.address(flow.row.backward)
+        if end.interface == self.side or self.loopback in (end.interface, self.side):
             return False
-        if side.length.count == 0 or packet.time - side.last >= SECOND:
+        if direction.length.count == 0 or packet.time - direction.last >= SECOND:
             return False
         return not brings_new_data(end, packet)  # else the flow has moved
 
-    def is_copy(self, packet: PacketRef) -> cython.bint:
-        """Whether a flow's first packet has just begun a flow on another interface."""
-        if packet.ends.interface == self.loopback:
+    def is_copy(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.bint:
+        """Whether a flow's first packet has just begun a flow on another side."""
+        if self.side == self.loopback:
             return False
+        content: u64 = 1
+        if _is_plain(packet) and not is_icmp_error(packet):  # NAT rewrites an error's quote
+            start: i64 = packet.transport_at + packet.header
+            at: i64
+            for at in range(start, min(start + min(packet.payload, 16), frame.captured)):
+                content = content * 257 + data[frame.offset + at]
         # NAT rewrites one end and leaves the other. Both must be noted, so no short cut.
-        return self.was_seen(packet, True) | self.was_seen(packet, False)
+        by_source: cython.bint = self.was_translated(packet, True, content)
+        return self.was_translated(packet, False, content) or by_source
 
-    def was_seen(self, packet: PacketRef, by_source: cython.bint) -> cython.bint:
+    def was_translated(
+        self, packet: PacketRef, by_source: cython.bint, content: u64
+    ) -> cython.bint:
         key = cython.declare(Key)
         key.one = packet.ends.source if by_source else packet.ends.destination
         port: u64 = packet.ends.source_port if by_source else packet.ends.destination_port
         key.other.high = cython.cast(u64, packet.sequence) << 32 | packet.acknowledgement
         key.other.low = cython.cast(u64, packet.identification) << 32 | packet.payload
         key.rest = port << 32 | packet.flags << 16 | packet.ends.protocol << 8 | by_source
-        if packet.identification == 0 and packet.sequence == 0:
-            # Too plain to tell from another host's packet, unless both addresses agree.
-            key.other = packet.ends.destination if by_source else packet.ends.source
-            key.rest |= cython.cast(u64, packet.ends.source_port) << 48
-        slot: cython.int = self.index.find(cython.address(key))
-        if slot == NONE:
-            slot = self.index.recycle(cython.address(key))
-        elif (
-            self.sightings[slot].interface != packet.ends.interface
-            and packet.time - self.sightings[slot].time < SECOND
-        ):
-            return True
-        self.sightings[slot].time = packet.time
-        self.sightings[slot].interface = packet.ends.interface
+        if not _is_plain(packet):
+            return self.was_seen(cython.address(key), packet.time, False)
+        # To tell it from another host's packet takes its content and one hop, or both addresses.
+        key.other.high = content
+        is_routed: cython.bint = self.was_seen(cython.address(key), packet.time, True)
+        key.other = packet.ends.destination if by_source else packet.ends.source
+        key.rest |= cython.cast(u64, packet.ends.source_port) << 48
+        return self.was_seen(cython.address(key), packet.time, False) or is_routed
+
+    def was_seen(self, key: KeyRef, time: i64, one_hop_away: cython.bint) -> cython.bint:
+        slot: cython.int = self.index.find(key)
+        is_known: cython.bint = slot != NONE
+        if not is_known:
+            slot = self.index.recycle(key)
+        sighting: SightingRef = cython.address(self.sightings[slot])
+        if is_known and sighting.side != self.side and time - sighting.time < SECOND:
+            hops: cython.int = sighting.hop_limit - self.hop_limit
+            if not one_hop_away or hops in (-1, 1):
+                return True
+        sighting.time, sighting.side, sighting.hop_limit = time, self.side, self.hop_limit
         return False
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _is_plain(packet: PacketRef) -> cython.bint:
+    """It has no number of its own, as UDP over IPv6 has none."""
+    return packet.identification == 0 and packet.sequence == 0

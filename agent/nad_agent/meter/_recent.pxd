@@ -1,0 +1,38 @@
+# What the meter remembers of recent packets, apart from their flows.
+
+from nad_agent._c cimport i64, u8, u16, u32, u64
+from nad_agent.meter._packet cimport Endpoints
+
+cdef struct Datagram:  # a fragmented one
+    i64 time
+    Endpoints ends
+    u8 has_head, is_tunnel
+    u16 waiting
+    u16[48] waiting_sizes  # of fragments that came before the first
+    u16[48] waiting_overheads  # the rest of their frames
+
+ctypedef Datagram* DatagramRef
+ctypedef Datagram* DatagramArray
+
+cdef struct Sighting:  # of a flow's first packet
+    i64 time
+    u16 side
+    u8 hop_limit
+
+ctypedef Sighting* SightingRef
+ctypedef Sighting* SightingArray
+
+cdef struct Original:  # a packet that was counted, and may be shown again
+    i64 time  # of its latest appearance
+    u64 network
+    u32 fingerprint
+    int direction  # twice its flow's slot, plus 1 if backward; NONE outside a flow
+    u16 vantage  # a hash of its link header
+    u16 gap  # the longest between its repeats
+    u8 hop_limit
+    u8 repeats  # with the same link header, which were taken for copies
+    u8 copies_left  # with another link header
+    u8 is_first  # of its direction
+
+ctypedef Original* OriginalRef
+ctypedef Original* OriginalArray
