@@ -127,6 +127,10 @@ def _load_config(args: argparse.Namespace) -> "Config":
         config = Config(**(settings | _overrides(args)))
     except ValueError as error:
         raise UsageError(str(error)) from None
+    if args.pcap:
+        from nad_agent.capture.folders import capture_paths
+
+        args.pcap = capture_paths(args.pcap)
     refuse_overwrites(config, args.pcap or (), args.config)
     return config
 
@@ -167,8 +171,8 @@ def _add_input(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         nargs="+",
         action="extend",
-        help="pcap or pcapng files, plain or gzip, xz or bzip2, read as one stream; "
-        "- is standard input",
+        help="pcap or pcapng files, plain or gzip, zstd, xz or bzip2, or folders of them, "
+        "read as one stream; - is standard input",
     )
     source.add_argument(
         "-i",

@@ -23,8 +23,8 @@ from nad_agent.summary import Summary
 log = logging.getLogger(__name__)
 
 FLUSH_SECONDS = 0.1  # for which a busy pipe's results may wait, to be handled together
-IDLE_SECONDS = 1.5  # of silence on a live pipe, after which waiting flows are scored
-LIVE_SECONDS = 60  # a pipe is live if its packets are at most this old
+IDLE_SECONDS = 1.5  # by which a live pipe's packets may be late; tcpdump holds them for 1 s
+LIVE_SECONDS = 60  # a pipe is live if its packets are at most this old when they come
 
 
 def replay(paths: Sequence[str], config: Config) -> int:
@@ -43,7 +43,8 @@ class _Replay:
         self._input_faults: list[NadError] = []
         self._signal = 0  # the one that interrupted the run
         self._link_types: set[int] = set()
-        self._latest_packet = 0
+        self._latest_packet = 0  # that the sensor was given
+        self._live_packet: tuple[int, float] | None = None  # its time, and when it came
         self._filter = None
         if config.filter:
             from nad_agent.capture.bpf import FrameFilter
@@ -113,7 +114,10 @@ class _Replay:
         for batch in self._captures.batches():
             frames = self._filter.apply(batch) if self._filter else batch
             self._link_types.add(int(batch.index["link"][0]))
-            self._latest_packet = int(batch.index["time"][-1])
+            if len(frames.index):
+                self._latest_packet = int(frames.index["time"][-1])
+            if abs(time.time() - (newest := int(batch.index["time"][-1])) / SECOND) < LIVE_SECONDS:
+                self._live_packet = newest, time.monotonic()
             self._outputs.on_frames(frames)
             self._sensor.feed(frames, flush=False)
             if is_streaming and time.monotonic() >= flush_at:
@@ -123,11 +127,15 @@ class _Replay:
             self._stop_if_asked()
 
     def _on_idle(self, seconds: float) -> None:
+        if seconds > IDLE_SECONDS and self._live_packet:
+            packet_time, arrival = self._live_packet
+            silence = time.monotonic() - arrival - IDLE_SECONDS
+            self._sensor.tick(packet_time + round(silence * SECOND))
+        elif seconds > IDLE_SECONDS:
+            # No time passes in a stored capture, however slowly it is piped in.
+            self._sensor.tick(self._latest_packet)
         self._sensor.flush()
         self._stop_if_asked()
-        # A stored capture that is piped in slowly must give the same events as its file.
-        if seconds >= IDLE_SECONDS and time.time() - self._latest_packet / SECOND < LIVE_SECONDS:
-            self._sensor.review_newest()
 
     def _stop_if_asked(self) -> None:
         if self._signal or self._faults:

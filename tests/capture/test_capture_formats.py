@@ -8,6 +8,7 @@ from collections import Counter
 from decimal import Decimal
 
 import pytest
+from backports import zstd
 
 from support.captures import packets_in, read_frames, replay
 
@@ -79,7 +80,7 @@ def test_handshakes(sample):
     assert all(row["TCP RTT"] == row["SynAck RTT"] + row["AckDat RTT"] for row in ours)
 
 
-@pytest.mark.parametrize("compression", [gzip, bz2, lzma])
+@pytest.mark.parametrize("compression", [gzip, zstd, bz2, lzma])
 def test_compression_is_told_by_content(shared, tmp_path, compression):
     plain = shared / "data/formats/pcapng-sections-mixed-endian.pcapng"
     data, packed = plain.read_bytes(), tmp_path / "no-telling-suffix"

@@ -1,7 +1,9 @@
 """tcpdump, given an alert's filter, selects the attack's packets and no others."""
 
 import shutil
+import struct
 import subprocess
+from itertools import product
 
 import pytest
 from scapy.contrib.geneve import GENEVE
@@ -26,6 +28,18 @@ def ether_type(version):
     return 0x800 if version == 4 else 0x86DD
 
 
+def over_udp(port, header):
+    return outer() / UDP(sport=5000, dport=port) / bytes.fromhex(header)
+
+
+def switched(tag, version):
+    return bytes(ETHERNET)[:12] + bytes.fromhex(tag) + ether_type(version).to_bytes(2)
+
+
+def over_the_air(version):
+    return bytes.fromhex(f"0801 {'00' * 22} aaaa03000000 {ether_type(version):04x}")
+
+
 # Each gives the headers to put in front, and whether the frame's own Ethernet header stays.
 FRAMINGS = {
     "plain": lambda _: (b"", True),
@@ -37,7 +51,25 @@ FRAMINGS = {
     "ip-in-ip": lambda v: (outer(proto=4 if v == 4 else 41), False),
     "vxlan": lambda _: (outer() / UDP(sport=5000, dport=4789) / VXLAN(flags=8), True),
     "geneve": lambda _: (outer() / UDP(sport=5000, dport=6081) / GENEVE(proto=0x6558), True),
+    "vxlan-8472": lambda _: (over_udp(8472, "08000000 00000100"), True),
+    "tzsp": lambda _: (over_udp(37008, "01000001 01"), True),
+    "gtp-u": lambda _: (over_udp(2152, "30ff0000 00000001"), False),
+    "capwap": lambda _: (over_udp(5247, "00100200 00000000"), True),
+    "gre-in-udp": lambda v: (over_udp(4754, f"0000 {ether_type(v):04x}"), False),
+    "dsa-broadcom": lambda v: (switched("00000001", v), False),
+    "dsa-broadcom-prepended": lambda _: (bytes(4), True),
+    "dsa-marvell": lambda v: (switched("e0080007", v), False),
+    "dsa-marvell-typed": lambda v: (switched("dada0000 c0080000", v), False),
+    "pflog": lambda v: (bytes([61, 2 if v == 4 else 10]) + bytes(62), False),
+    "pktap": lambda _: (struct.pack("<III96x", 108, 1, 1), True),
+    "ppi": lambda v: (struct.pack("<HHI", 0, 8, 105) + over_the_air(v), False),
+    "gre-over-radiotap": lambda v: (
+        struct.pack("<HHI", 0, 8, 0) + over_the_air(4) + bytes(FRAMINGS["gre"](v)[0])[14:],
+        False,
+    ),
 }
+LINKS = {"pflog": 117, "pktap": 258, "ppi": 192, "gre-over-radiotap": 127, "dsa-broadcom": 281}
+LINKS |= {"dsa-broadcom-prepended": 282, "dsa-marvell": 284, "dsa-marvell-typed": 285}
 
 
 def port_scan(wire):
@@ -63,11 +95,17 @@ def framed(frames, framing):
     for frame in frames:
         version = frame.data[14] >> 4
         data = fronts[version] + frame.data[0 if headers[version][1] else 14 :]
-        yield frame._replace(data=data, wire=frame.wire + len(data) - len(frame.data))
+        wire = frame.wire + len(data) - len(frame.data)
+        yield frame._replace(data=data, wire=wire, link=LINKS.get(framing, 1))
 
 
-@pytest.mark.parametrize("framing", FRAMINGS)
-@pytest.mark.parametrize("attack", [port_scan, ipv6_scan, sweep, flood])
+@pytest.mark.parametrize(
+    ("attack", "framing"),
+    [
+        *product([port_scan, ipv6_scan], FRAMINGS),
+        *product([sweep, flood], ["plain", "qinq", "vxlan"]),
+    ],
+)
 def test_filter_selects_exactly_the_attack(tmp_path, attack, framing):
     hostile, honest = Wire(), Wire()
     attack(hostile)

@@ -19,6 +19,7 @@ def stamp(row):
 def test_flows_still_expire_and_keep_their_own_timestamps(step):
     frames = [at(0, DATAGRAM), at(step, OTHER), at(step + 121, up(udp(), port=3))]
     metering = Metering().feed(frames)
+    metering.sensor.tick(frames[-1].time)
     assert list(map(stamp, metering.rows)) == [START, START + step]
     assert metering.finish().summary.clock_steps == 1
 
@@ -56,8 +57,29 @@ def test_two_interleaved_clocks_do_not_shred_flows(offset):
     for tenth in range(500):
         frames += [at(tenth / 10, DATAGRAM), at(tenth / 10 + offset, OTHER)]
     rows = meter(frames).rows
-    assert len(rows) <= 3  # the first leap forward ends the one flow that is open
-    assert all(row["Flow Duration"] == pytest.approx(50e6, abs=3e5) for row in rows[-2:])
+    assert [row["Flow Duration"] for row in rows] == [pytest.approx(50e6, abs=3e5)] * 2
+
+
+@pytest.mark.parametrize("batch_size", [1, 5, 1000])
+@pytest.mark.parametrize(("lead", "strays"), [(3600, 1), (30, 1), (YEAR, 1), (3600, 8)])
+def test_frames_stamped_ahead_split_no_flow(lead, strays, batch_size):
+    clean = [at(second, DATAGRAM) for second in range(100)]
+    frames = [*clean[:50], *(at(50 + lead + n / 10, OTHER) for n in range(strays)), *clean[50:]]
+    metering = Metering()
+    for start in range(0, len(frames), batch_size):
+        metering.feed(frames[start : start + batch_size])
+    (row,) = (row for row in metering.finish().rows if row["Src Port"] == 1)
+    assert (row["Total Fwd Packet"], stamp(row)) == (100, START)
+    assert row["Flow Duration"] == pytest.approx(99e6, abs=1e6)
+
+
+def test_a_frame_stamped_ahead_splits_no_incident():
+    scan = port_scan() + port_scan(3)
+    alerts = [
+        [(a.kind, a.phase, a.time) for a in meter(frames, detectors=detector_names()).alerts]
+        for frames in (scan, [*scan[:1000], at(3600, OTHER), *scan[1000:]])
+    ]
+    assert alerts[0] == alerts[1] != []
 
 
 def test_thousands_of_leaps():

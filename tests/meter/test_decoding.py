@@ -112,6 +112,20 @@ WRAPPINGS = {
     "VXLAN": (1, over_udp(4789, "08000000 00000100", FRAME)),
     "GENEVE with options": (1, over_udp(6081, "0200 6558 00000100" + "00" * 8, FRAME)),
     "IP in GENEVE": (1, over_udp(6081, "0000 86dd 00000100", INNER6)),
+    "TZSP with tags": (1, over_udp(37008, "01000001 00 0a0180 01", FRAME)),
+    "802.11 in TZSP": (1, over_udp(37008, "01000012 01", wifi("0801"))),
+    "GTP-U with a sequence number": (1, over_udp(2152, "32ff0041 00000001 00070000", INNER)),
+    "GTP-U for 5G": (1, over_udp(2152, "34ff0045 00000001 00000085 01100900", INNER)),
+    "802.11 in CAPWAP": (1, over_udp(5247, "00100300 00000000", wifi("0801"))),
+    "Cisco's CAPWAP": (1, over_udp(5247, "00200320 00000000" + "00" * 8, wifi("0108"))),
+    "Teredo from a server": (1, over_udp(3544, "00010000" + "00" * 9 + "0000" + "ff" * 6, INNER6)),
+    "Teredo between peers": (1, over_udp(50000, "", changed(INNER6, 24, "20010000"))),
+    "Marvell tag as an EtherType": (1, ether("dada 0000 c0080000 0800")),
+    "Realtek tag of 4 bytes": (1, ether("8899 a001 0800")),
+    "Realtek tag of 8 bytes": (1, ether("8899 040000000001 0800")),
+    "Ethernet in PPI": (192, bytes.fromhex("00000800 01000000") + FRAME),
+    "OpenBSD's pflog": (117, b"\x64\x18" + bytes(98) + INNER6),
+    "macOS's pktap": (149, struct.pack("<III96x", 108, 1, 12) + INNER),
 }
 
 SKIPPED = {
@@ -146,6 +160,10 @@ CLOSED_TUNNELS = {  # the protocol of the flow, which is the outer one
     "ARP in VXLAN": (17, over_udp(4789, "08000000 00000100", ether("0806"))),
     "other traffic on VXLAN's port": (17, over_udp(4789, "00000000 00000000", FRAME)),
     "rubbish in IP in IP": (4, carried(4, "", b"\xff" * 40)),
+    "GTP-U echo": (17, over_udp(2152, "32010004 00000000 00070000", INNER)),
+    "GTP-U extension of length 0": (17, over_udp(2152, "34ff0045 00000001 00000085 00", INNER)),
+    "CAPWAP in DTLS": (17, over_udp(5247, "01000000 17fefd00", FRAME)),
+    "IPv6 on an ordinary port": (17, over_udp(50000, "", INNER6)),
     "ESP": (50, carried(50, "")),
 }
 
@@ -194,13 +212,14 @@ def test_sctp_has_ports_and_a_common_header():
 
 def test_vlan_ids_split_flows_but_priorities_do_not():
     tags = ("", "8100 e000", "8100 0005", "8100 f005", "8100 0006", "88a8 0006 8100 0005")
-    rows = meter([at(0, ether(tag + "0800")) for tag in tags]).rows
+    rows = meter([at(second, ether(tag + "0800")) for second, tag in enumerate(tags)]).rows
     assert list(map(packets_in, rows)) == [2, 2, 1, 1]
 
 
+TUNNEL_PORTS = (2152, 3544, 4754, 4789, 5247, 6081, 8472, 37008)
 ports = st.integers(0, 65535)
 transports = st.one_of(
-    st.builds(UDP, sport=ports, dport=ports.filter(lambda port: port not in (4789, 6081))),
+    st.builds(UDP, sport=ports, dport=ports.filter(lambda port: port not in TUNNEL_PORTS)),
     st.builds(ICMP, type=st.sampled_from([0, 8]), code=st.integers(0, 255)),
     st.builds(
         TCP,

@@ -42,7 +42,10 @@ def announcement(*resources, flags=0x8400):
     "capture", ["covert/ramnit-dga", "covert/cobalt-strike-dns", "benign/iot23-hue-0"]
 )
 def test_real_captures_read_as_dpkt_reads_them(shared, capture):
-    frames = read_frames(shared / f"data/study/{capture}.pcap.gz")
+    every = read_frames(shared / f"data/study/{capture}.pcap.gz")
+    frames = [
+        frame._replace(time=number * 10**6) for number, frame in enumerate(every)
+    ]  # no copies
     messages, addresses = [], []
     for frame in frames:
         udp = getattr(dpkt.ethernet.Ethernet(frame.data).data, "data", None)
@@ -106,7 +109,8 @@ def test_a_segment_may_hold_several_messages():
 def test_a_cut_capture_gives_what_it_holds_and_nothing_of_the_next_frame():
     whole = from_resolver(RESPONSE)
     question_end = whole.wire - len(b"".join(CHAIN))
-    cuts = [whole._replace(data=whole.data[:size]) for size in range(42, whole.wire + 1)]
+    sizes = range(42, whole.wire + 1)
+    cuts = [whole._replace(time=size * 10**6, data=whole.data[:size]) for size in sizes]
     found = records(LOOKUPS, cuts)
     assert found["is_cut"].tolist() == [True] * (whole.wire - question_end) + [False]
     assert set(found["size"]) == {len(RESPONSE)}
@@ -168,7 +172,7 @@ def test_mutated_messages_are_read_within_their_own_frame(stream):
         frames.append(at(0, wrap(RESOLVER, CLIENT, (port, 4000), bytes(payload))))
 
     def read(frames):
-        found = records(stream, frames)
+        found = records(stream, [f._replace(time=n * 10**6) for n, f in enumerate(frames)])
         names = [record["name"][: record["length"]].tobytes() for record in found]
         return list(zip(names, texts(found["address"]), strict=True))
 

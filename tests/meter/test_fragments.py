@@ -50,7 +50,9 @@ def test_orphans_hide_no_real_flow(port):
 @pytest.mark.parametrize(("last_orphan", "held"), [(1, 1), (20, 2)])
 def test_orphans_leave_the_table_once_no_first_can_come(last_orphan, held):
     frames = [at(0, PIECES[4][1]), at(last_orphan, PIECES[4][2]), at(40, up(udp()))]
-    assert Metering(["wigner"]).feed(frames).sensor.summary().open_flows == held
+    sensor = Metering(["wigner"]).feed(frames).sensor
+    sensor.tick(frames[-1].time)
+    assert sensor.summary().open_flows == held
 
 
 def test_a_first_fragment_that_ends_before_tcps_flags_keeps_its_ports():

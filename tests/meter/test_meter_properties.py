@@ -75,7 +75,7 @@ def test_statistics_equal_the_plain_formulas(steps):
     frames, time = [], 0
     for gap, size, is_up in steps:
         time += gap
-        frames.append(at(time / 10**6, (up if is_up else down)(udp(size))))
+        frames.append(at(time / 10**6, (up if is_up else down)(udp(size), id=len(frames))))
     (row,) = meter(frames).rows
     gaps, sizes = [step[0] for step in steps[1:]], [step[1] for step in steps]
     for name, values in (("Flow IAT", gaps), ("Packet Length", sizes)):

@@ -140,5 +140,6 @@ def test_one_packet_flows_reach_the_detectors():  # CICFlowMeter 73
 
 
 def test_a_host_that_pings_itself_gets_backward_replies():
-    pings = [at(0, ETHERNET / IP(src=CLIENT, dst=CLIENT) / ICMP(type=kind)) for kind in (8, 0, 8)]
+    ip = ETHERNET / IP(src=CLIENT, dst=CLIENT)
+    pings = [at(second, ip / ICMP(type=kind)) for second, kind in enumerate((8, 0, 8))]
     assert directions(meter(pings).rows) == [(2, 1)]

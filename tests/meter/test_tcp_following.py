@@ -28,9 +28,15 @@ def test_sequence_numbers_wrap():
 
 def test_a_repeat_blanks_only_the_leg_that_it_makes_ambiguous():
     syn, syn_ack, ack = handshake()
+    syn_before = syn._replace(time=syn.time - 1_000_000)
+    syn_ack_again, late_ack = (f._replace(time=f.time + 1_000_000) for f in (syn_ack, ack))
     legs = [
         [meter(frames).rows[0][name] for name in ("SynAck RTT", "AckDat RTT", "TCP RTT")]
-        for frames in ([syn, syn_ack, ack], [syn, syn, syn_ack, ack], [syn, syn_ack, syn_ack, ack])
+        for frames in (
+            [syn, syn_ack, ack],
+            [syn_before, syn, syn_ack, ack],
+            [syn, syn_ack, syn_ack_again, late_ack],
+        )
     ]
     assert legs == [[10_000, 2000, 12_000], [None, 2000, None], [10_000, None, None]]
 

@@ -21,7 +21,8 @@ INPUTS = {
     "empty": (b"", 1, "empty", 0),
     "text": (b"Flow ID,Src IP\n", 1, "not a pcap or pcapng", 0),
     "text in gzip": (gzip.compress(b"Flow ID,Src IP\n"), 1, "not a pcap or pcapng", 0),
-    "zstd": (b"\x28\xb5\x2f\xfd" + bytes(40), 1, "zstdcat", 0),
+    "lz4": (b"\x04\x22\x4d\x18" + bytes(40), 1, "lz4cat", 0),
+    "bad zstd": (b"\x28\xb5\x2f\xfd" + b"\xff" * 40, 1, "damaged after 0 frames", 0),
     "half a header": (GOOD[:20], 1, "ends inside its file header", 0),
     "half a gzip header": (PACKED[:5], 1, "ends inside its file header", 0),
     "bad xz": (lzma.compress(GOOD)[:6] + bytes(200), 1, "damaged after 0 frames", 0),
@@ -30,7 +31,7 @@ INPUTS = {
     "length past the end": (GOOD + struct.pack("<4I", 1, 1, 9000, 54) + RECORD, 1, "damaged", 100),
     "zeros": (GOOD + bytes(4096) + RECORD, 1, "damaged after 100 frames", 100),
     "damaged pcapng": (pcapng(FRAMES) + b"\xff" * 64, 1, "damaged after 100 frames", 100),
-    "wrong gzip checksum": (PACKED[:-8] + bytes(4) + PACKED[-4:], 1, "CRC check failed", 100),
+    "wrong gzip checksum": (PACKED[:-8] + bytes(4) + PACKED[-4:], 1, "Incorrect checksum", 100),
     "cut": (GOOD + RECORD[:-1], 0, "ends mid-record", 100),
     "cut pcapng": (pcapng(FRAMES)[:-5], 0, "ends mid-record", 99),
     "cut gzip": (PACKED[:-8], 0, "ends mid-record", 100),
@@ -70,7 +71,7 @@ def test_status_cause_and_results_so_far(tmp_path, name):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("typo\n.pcap", "No such file"), (".", "Is a directory"), ("flows.old", "not a pcap")],
+    [("typo\n.pcap", "No such file"), (".", "holds no pcap"), ("flows.old", "not a pcap")],
 )
 def test_a_run_that_reads_nothing_leaves_the_last_runs_files(tmp_path, name, cause):
     earlier = [tmp_path / file for file in ("flows.csv", "summary.json", "flows.old")]

@@ -72,6 +72,14 @@ def test_rows_come_out_while_the_pipe_is_open():
         assert agent.poll() is None
 
 
+def test_a_live_pipe_that_falls_silent_still_ends_its_flows():
+    frames = [at(seconds, up(udp()), start=int(time.time())) for seconds in (-119, -60, 0)]
+    with reading("-", *METER) as agent:
+        deliver(agent, pcap(frames))
+        wait_until(lambda: os.path.exists("flows.csv") and len(read_rows("flows.csv")) == 1)
+        assert agent.poll() is None
+
+
 def test_a_live_scan_alerts_though_no_packet_follows_it():
     with reading("-", "--format", "json", "--eve", "eve.json") as agent:
         deliver(agent, pcap(port_scan(start=int(time.time()))))

@@ -2,17 +2,17 @@
 
 import io
 import logging
-import lzma
 import os
-import zlib
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 
 import numpy as np
 
+from nad_agent.capture.compression import decompressed
+from nad_agent.capture.folders import capture_paths
 from nad_agent.capture.frames import FRAME, Frames
 from nad_agent.capture.records import DamagedError, Walker, walker_for
-from nad_agent.capture.source import STANDARD_INPUT, Source, decompressed
+from nad_agent.capture.source import STANDARD_INPUT, Source
 from nad_agent.errors import NadError
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,6 @@ log = logging.getLogger(__name__)
 _BUFFER_BYTES = 1 << 20
 _BATCH_FRAMES = 16384
 _OTHER_FORMATS = {
-    b"\x28\xb5\x2f\xfd": "it is compressed with zstd; pipe it in with `zstdcat FILE |`",
     b"\x04\x22\x4d\x18": "it is compressed with lz4; pipe it in with `lz4cat FILE |`",
     b"PK\x03\x04": "it is a zip archive; unpack it first",
 }
@@ -45,11 +44,10 @@ class CaptureFile:
                     self.frames += len(batch.index)
                     self.bytes_read = source.bytes_read
                     yield batch
-        except (OSError, DamagedError, zlib.error, lzma.LZMAError) as error:
-            # Decompressors report bad data as an OSError with no error number.
-            cause = getattr(error, "strerror", None)
-            cause = cause or f"damaged after {self.frames:,} frames: {error}"
-            raise NadError(f"{self.name}: {cause}") from error
+        except OSError as error:
+            raise NadError(f"{self.name}: {error.strerror}") from error
+        except DamagedError as error:
+            raise NadError(f"{self.name}: damaged after {self.frames:,} frames: {error}") from error
 
     def _walk(self, stream: io.BufferedIOBase, *, is_pipe: bool) -> Iterator[Frames]:
         buffer, index = bytearray(_BUFFER_BYTES), np.zeros(_BATCH_FRAMES, FRAME)
@@ -94,7 +92,7 @@ class CaptureFile:
             return len(piece)
         except EOFError:
             self.is_cut = True
-        except (OSError, zlib.error, lzma.LZMAError) as fault:
+        except (OSError, DamagedError) as fault:
             self._fault = fault
         return 0
 
@@ -145,7 +143,7 @@ class CaptureSet:
     def __init__(
         self, paths: Sequence[str], on_idle: Callable[[float], None] = lambda _: None
     ) -> None:
-        self.files = [CaptureFile(path, on_idle) for path in in_time_order(paths)]
+        self.files = [CaptureFile(path, on_idle) for path in in_time_order(capture_paths(paths))]
         self.faults: list[NadError] = []
         self.warnings: list[str] = []
         self.bytes_read = 0

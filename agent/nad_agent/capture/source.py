@@ -1,4 +1,4 @@
-"""Opens a capture file, a pipe or standard input as a stream of plain bytes."""
+"""Opens a capture file, a pipe or standard input as a stream of bytes."""
 
 import errno
 import fcntl
@@ -7,9 +7,9 @@ import os
 import select
 import stat
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -18,13 +18,12 @@ if TYPE_CHECKING:
 STANDARD_INPUT = "-"
 _PATIENCE_S = 0.25
 _PIPE_BYTES = 1 << 20
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\0": "lzma", b"BZh": "bz2"}
 
 
 class Source(io.RawIOBase):
     """The bytes as stored. While a pipe is silent, calls `on_idle` with the seconds waited."""
 
-    def __init__(self, path: str, on_idle: Callable[[float], None]) -> None:
+    def __init__(self, path: str, on_idle: Callable[[float], None] = lambda _: None) -> None:
         if path == STANDARD_INPUT:
             self._file = io.FileIO(0, closefd=False)
         else:  # a named pipe with no writer would block here, deaf to Ctrl-C
@@ -43,11 +42,20 @@ class Source(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def seekable(self) -> bool:
+        return not self.is_pipe
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self.bytes_read = self._file.seek(offset, whence)
+        return self.bytes_read
+
+    def tell(self) -> int:
+        return self.bytes_read
+
     def readinto(self, buffer: "WriteableBuffer") -> int:
-        waited = 0.0
+        began = time.monotonic()
         while self.is_pipe and not select.select([self._file], [], [], _PATIENCE_S)[0]:
-            waited += _PATIENCE_S
-            self._on_idle(waited)
+            self._on_idle(time.monotonic() - began)
         count = self._file.readinto(buffer)
         self.bytes_read += count
         return count
@@ -56,13 +64,3 @@ class Source(io.RawIOBase):
         if hasattr(self, "_file"):  # also called when opening failed
             self._file.close()
         super().close()
-
-
-def decompressed(source: Source) -> io.BufferedIOBase:
-    stream = io.BufferedReader(source)
-    head = stream.peek(1)  # a pipe may give one byte; no capture starts like these
-    for magic, module in _COMPRESSIONS.items():
-        if head and magic.startswith(head[: len(magic)]):
-            opened: io.BufferedIOBase = import_module(module).open(stream)
-            return opened
-    return stream

@@ -64,7 +64,7 @@ def _is_capture(path: Path) -> bool:
             start = file.read(4)
     except OSError:
         return False
-    compressed = path.suffix in (".gz", ".xz", ".bz2")
+    compressed = path.suffix in (".gz", ".zst", ".xz", ".bz2")
     return start.startswith(_CAPTURE_MAGICS) or (
         compressed and Path(path.stem).suffix in _CAPTURE_SUFFIXES
     )
