@@ -18,6 +18,7 @@ class Kind(str):
     groups_by: Party  # whose findings are one incident
     advice: str  # when the source is inside
     outside_advice: str
+    blames_source: bool
 
     def __new__(  # noqa: PLR0913
         cls,
@@ -29,11 +30,12 @@ class Kind(str):
         groups_by: Party,
         advice: str,
         outside_advice: str | None = None,
+        blames_source: bool = True,
     ) -> Self:
         kind = super().__new__(cls, name)
         kind.signature_id, kind.category, kind.display_name = signature_id, category, display_name
         kind.groups_by, kind.advice = groups_by, advice
-        kind.outside_advice = outside_advice or advice
+        kind.outside_advice, kind.blames_source = outside_advice or advice, blames_source
         return kind
 
     def __reduce__(self) -> tuple[object, tuple[str]]:
@@ -71,6 +73,7 @@ REFLECTION = Kind(
     advice="Check whether {src} answers requests from anyone, and restrict that service.",
     outside_advice="Drop these unrequested replies by source port, at the firewall or your "
     "provider. The senders are probably innocent.",
+    blames_source=False,
 )
 SLOW_DOS = Kind(
     "slow_dos",
@@ -98,6 +101,7 @@ LATENCY = Kind(
     display_name="latency change",
     groups_by=Party.DESTINATION,
     advice="Check the load on {dest} and the route to it. This need not be an attack.",
+    blames_source=False,
 )
 ANOMALY = Kind(
     "anomaly",

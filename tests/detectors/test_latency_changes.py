@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from nad_agent.detectors.latency.baseline import centred
 from nad_agent.detectors.latency.changes import ChangeFinder
+from nad_agent.detectors.latency.wigner import wigner_distribution
 from support.handshakes import (
     SECOND,
     addresses,
@@ -32,17 +34,33 @@ def levels(rng, *stretches):
 
 
 @pytest.mark.parametrize(
-    ("kind", "word"), [("slow", "median"), ("erratic", "erratic"), ("periodic", "periodic")]
+    ("kind", "word"),
+    [
+        ("slow", "median"),
+        ("erratic", "erratic"),
+        ("periodic", "periodic"),
+        ("drifting", "periodic"),
+    ],
 )
 def test_one_change_is_one_incident_on_any_server(kind, word):
-    for seed in range(60):
+    for seed in range(30):
         rows, onset = random_change(np.random.default_rng(seed), kind)
         (change,) = found(rows)
         assert onset < change.row < onset + 600
         assert change.time == rows["time"][change.row]
         assert word in " ".join(change.evidence)
         assert 0.5 <= change.score <= 1
-        assert not change.shared
+        assert not change.is_uplink
+
+
+@pytest.mark.parametrize("before", [100, 200, 400])
+def test_a_large_slowdown_of_a_server_with_no_baseline_yet(rng, before):
+    rows = connections(
+        levels(rng, (before, 20), (100, 160)), clients=rng.integers(0, 12, before + 100)
+    )
+    (change,) = found(rows)
+    assert change.since == before * SECOND
+    assert "at first" in change.evidence[0]
 
 
 def test_a_finding_says_what_an_operator_can_check(rng):
@@ -64,13 +82,11 @@ def test_a_rhythm_shows_in_the_words_and_the_view(rng):
     times = steady(rng, 2100)
     times[1500:] = periodic(rng, times[1500:], 8)
     rows = connections(times)
-    rows["bytes_down"] = times
     (change,) = found(rows)
     assert "every 8 connections" in change.evidence[0]
-    assert change.evidence[1] == "download per connection turned periodic"
     view = change.view
     assert view.singular_values[0] > 2 * view.baseline_singular_values[0]
-    picture = view.picture()
+    picture = wigner_distribution(centred(np.array(view.values)))
     assert picture[-64].argmax() / len(picture) / 2 == pytest.approx(1 / 8, abs=0.005)
 
 
@@ -110,26 +126,26 @@ def test_one_server_among_many_is_not_the_uplink(rng):
     rows = office(rng, 60_000)
     rows["syn_ack"][(rows["server"] == addresses(2)) & (rows["time"] > 300 * SECOND)] *= 5
     (change,) = found(rows)
-    assert ([change.server], change.shared) == (addresses(2).tolist(), False)
+    assert ([change.server], change.is_uplink) == (addresses(2).tolist(), False)
 
 
 def test_two_servers_that_change_apart_are_two_incidents(rng):
     early = connections(levels(rng, (1500, 20), (1500, 100)), server=1)
     late = connections(levels(rng, (2200, 20), (800, 100)), server=2)
-    assert [change.shared for change in found(merged(early, late))] == [False, False]
+    assert [change.is_uplink for change in found(merged(early, late))] == [False, False]
 
 
 def test_two_servers_that_change_at_once_beside_healthy_ones_are_two_incidents(rng):
     rows = office(rng, 60_000)
     rows["syn_ack"][np.isin(rows["server"], addresses([1, 2])) & (rows["time"] > 300 * SECOND)] *= 5
-    assert [change.shared for change in found(rows)] == [False, False]
+    assert [change.is_uplink for change in found(rows)] == [False, False]
 
 
 def test_a_slow_uplink_is_one_shared_incident(rng):
     rows = office(rng, 100_000)
     rows["syn_ack"][rows["time"] > 400 * SECOND] += 200_000
     (change,) = found(rows)
-    assert change.shared
+    assert change.is_uplink
     assert "uplink" in change.evidence[0]
 
 

@@ -6,8 +6,9 @@ import subprocess
 import numpy as np
 import pytest
 
+from nad_agent.detectors.latency import baseline
 from nad_agent.detectors.latency.changes import ChangeFinder
-from support.handshakes import SECOND, connections, home_week, office, steady
+from support.handshakes import SECOND, connections, drifting, home_week, office, periodic, steady
 
 STEP = np.arange(4000)
 LATE = STEP >= 1500
@@ -37,6 +38,19 @@ def test_harmless_series(times):
     assert is_quiet(connections(times))
 
 
+def test_the_singular_values_decide(monkeypatch):
+    """The other tests only choose the windows that get an SVD."""
+    rng = np.random.default_rng(0)
+    times = periodic(rng, 20_000 * NOISE, 8, noise=1)
+    assert is_quiet(connections(times))
+    times[LATE] = drifting(rng, times[LATE], "slides")
+    assert not is_quiet(connections(times))
+    monkeypatch.setattr(baseline, "singular_values", lambda pictures: pictures[..., 0] * 0 + 1)
+    baseline._signature.cache_clear()
+    assert is_quiet(connections(times))
+    baseline._signature.cache_clear()
+
+
 def test_bytes_and_the_clients_leg_never_decide():
     rows = connections(20_000 * NOISE)
     for field in ("bytes_up", "bytes_down", "ack"):
@@ -47,6 +61,11 @@ def test_bytes_and_the_clients_leg_never_decide():
 @pytest.mark.parametrize("far", [LATE & (STEP % 3 == 0), LATE & (STEP % 5 > 0)])
 def test_a_far_client_that_joins_a_near_one(far):
     assert is_quiet(connections(NOISE * np.where(far, 90_000, 5000), clients=far))
+
+
+def test_a_far_client_that_takes_over_a_young_server():
+    far = STEP >= 150
+    assert is_quiet(connections(NOISE * np.where(far, 90_000, 5000), clients=far)[:400])
 
 
 def test_a_poller_that_starts_to_connect_in_pairs():

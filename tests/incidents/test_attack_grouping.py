@@ -143,6 +143,18 @@ def test_a_storm_is_a_few_incidents_that_keep_the_totals():
     assert sum(end.traffic.packets_to_victim for end in ends) == pytest.approx(80_000, rel=0.02)
 
 
+def test_a_slowdown_that_a_flood_explains_is_part_of_it():
+    wire = Wire()
+    for second in range(320):
+        rtt = wire.random.uniform(0.018, 0.022) * (8 if second >= 200 else 1)
+        wire.connect(second, "192.168.1.20", (SERVER, 443), rtt).talk(300, -900).close()
+    assert [alerts[-1].kind for alerts in incidents_of([batch(wire.frames())])] == ["latency"]
+    wire.syn_flood(199, (SERVER, 80), count=24_000, rate=400)
+    [[*_, end]] = incidents_of([batch(wire.frames())])
+    assert (end.kind, end.detectors[-1]) == ("flood", "wigner")
+    assert end.evidence[-1].startswith("median handshake")
+
+
 def test_a_scan_too_small_for_an_incident_is_a_lead():
     wire = Wire()
     wire.scan(0, "192.168.1.66", SERVER, range(1, 20), rate=0.5)

@@ -4,6 +4,12 @@ import numpy as np
 
 from nad_agent import SECOND
 from nad_agent.detectors.latency.changes import CONNECTION
+from nad_agent.detectors.latency.detector import LatencyDetector, finding_of
+from nad_agent.incidents.alert import Phase
+from nad_agent.incidents.site import Site
+from nad_agent.incidents.tracker import Tracker
+from nad_agent.meter.outbox import FLOW
+from nad_agent.policy import Policy
 
 
 def addresses(numbers):
@@ -43,14 +49,29 @@ def periodic(rng, like, period, square=False, noise=0.0):
     return like.mean() + like.std() * (wave - wave.mean()) / wave.std()
 
 
+def drifting(rng, like, how):
+    """Times with the mean and variance of `like`, whose period slides, wanders or hops."""
+    count = len(like)
+    if how == "slides":
+        sweep = np.arange(count) / rng.uniform(100, 400) + rng.random()
+        frequency = 0.06 + 0.3 * abs(sweep % 2 - 1)
+    elif how == "wanders":
+        frequency = 0.06 + 0.3 * abs((rng.normal(0, 0.03, count).cumsum() + rng.random()) % 2 - 1)
+    else:
+        frequency = rng.uniform(0.06, 0.4, count)[np.arange(count) // rng.integers(30, 100)]
+    wave = np.sin(2 * np.pi * frequency.cumsum()) + rng.choice([0, 0.2]) * rng.normal(size=count)
+    return like.mean() + like.std() * (wave - wave.mean()) / wave.std()
+
+
 def incidents(changes):
-    """The first finding of each incident, when findings fold by server for their `hold`."""
-    open_until, first = {}, []
+    """The first change of each incident, as the detector and the tracker group them."""
+    site, first = Site(Policy()), []
+    detector = LatencyDetector(site)
+    tracker = Tracker(site, lambda alert: alert.phase is Phase.START and first.append(change))
+    flow = np.zeros(1, FLOW)
+    flow["ends"]["version"], flow["source"]["sent"] = 4, 1
     for change in changes:
-        key = "shared" if change.shared else change.server
-        if key not in open_until or change.time > open_until[key]:
-            first.append(change)
-        open_until[key] = change.time + change.hold
+        tracker.add(finding_of(change, flow), detector.group)
     return first
 
 
@@ -63,6 +84,8 @@ def random_change(rng, kind):
         after *= rng.uniform(4, 20)
     elif kind == "erratic":
         after = max(mean, 1000) * rng.lognormal(0, rng.uniform(1, 1.5), 600)
+    elif kind == "drifting":
+        after = drifting(rng, after, rng.choice(["slides", "wanders", "hops"]))
     else:
         period = rng.choice([2, 3, 4, 8, 16, 32, rng.uniform(2, 32), rng.integers(2, 33)])
         after = periodic(rng, after, period, rng.random() < 0.5, rng.choice([0, 0.3, 0.7]))

@@ -25,6 +25,11 @@ DETECTORS = [
         "changes in latency",
         "nad_agent.detectors.latency.detector:LatencyDetector",
     ),
+    Listing(
+        {"habits": "habits"},
+        "devices that start checking in with strangers, or uploading to them",
+        "nad_agent.detectors.habits.detector:HabitsDetector",
+    ),
 ]
 
 

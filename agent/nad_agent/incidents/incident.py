@@ -23,6 +23,9 @@ class Key(NamedTuple):
     lifetime: int = QUIET_TIME
 
 
+ANY_FLOOD = Key("any flood")  # held by the latest open one
+
+
 def party_key(kind: Kind, source: bytes, destination: bytes) -> Hashable:
     """The name under which any detector finds the open incident of that kind and party."""
     return str(kind), source if kind.groups_by is Party.SOURCE else destination

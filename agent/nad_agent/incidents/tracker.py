@@ -52,7 +52,7 @@ class Tracker:
             self.silenced[rule.name] += 1
         elif placement := group(finding, self):
             self._note(*placement, finding.time)
-            if placement.incident.identifier:
+            if placement.incident.identifier and finding.kind.blames_source:
                 self.site.note_suspect(finding)
 
     def advance(self, now: int) -> None:

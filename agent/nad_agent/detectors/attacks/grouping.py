@@ -19,7 +19,7 @@ from nad_agent.detectors.attacks.ledger import Ledger
 from nad_agent.detectors.attacks.near_misses import NearMisses
 from nad_agent.detectors.attacks.parties import Roles
 from nad_agent.detectors.attacks.verdicts import Flagged
-from nad_agent.incidents.incident import Key, party_key
+from nad_agent.incidents.incident import ANY_FLOOD, Key, party_key
 from nad_agent.incidents.site import Site
 from nad_agent.incidents.statements import StatedIncident
 from nad_agent.incidents.tracker import Placement, Tracker
@@ -164,8 +164,9 @@ def _public_keys(attack: Attack, finding: Flagged) -> list[Key]:
     """By these, other detectors find the attack that explains what they see."""
     if not attack.reach or attack.fold or is_denial(finding.kind) != is_denial(attack.kind):
         return []
-    kind = FLOOD if is_denial(attack.kind) else attack.kind
-    return [Key(party_key(kind, finding.source, finding.destination))]
+    if is_denial(attack.kind):
+        return [Key(party_key(FLOOD, finding.source, finding.destination)), ANY_FLOOD]
+    return [Key(party_key(attack.kind, finding.source, finding.destination))]
 
 
 def _behind_decoys(finding: Flagged, key: Key | None, tracker: Tracker) -> Attack | None:

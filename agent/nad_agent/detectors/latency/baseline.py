@@ -20,18 +20,18 @@ from nad_agent.detectors.latency.wigner import (
 from nad_agent.meter.records import Records
 
 LEARNING_WINDOWS = 4
-SPECTRUM_LENGTH = 4 * WINDOW  # zero padding, so that no period falls between two bins
-LONGEST_PERIOD = 36  # with fewer cycles in a window, a rhythm looks like a drift
+SEGMENT = 32  # of a window: short enough for a drifting period to hold still
+PADDING = 2  # with zeros, so that no period falls between two bins
 
 SLOW_FACTOR = 2.5
 LEAST_SLOWDOWN = 1000.0  # microseconds
 JITTER_FACTOR = 2.0
 LEAST_JITTER = 600.0  # microseconds; times that stay under 1 ms seldom step this far
 LEAST_RELATIVE_JITTER = 0.2
-LEAST_RHYTHM = 0.18
+LEAST_RHYTHM, RHYTHM_MARGIN = 0.3, 0.05  # loose: they only spare most windows an SVD
 LEAST_SWING = 4.0  # microseconds; below this a rhythm is the capture clock's
 LEAST_RELATIVE_SWING = 0.005
-LEAST_DISTANCE = 0.07
+LEAST_DISTANCE = 0.13
 MARGIN_OVER_WORST = 1.5
 MEMORY_HALF_LIFE = 7 * DAY
 
@@ -58,7 +58,7 @@ class Measures(NamedTuple):
     high: Amount  # 90th percentile
     peak: Amount  # the fifth highest
     jitter: Amount  # upper quartile of the steps from one time to the next
-    rhythm: Amount  # share of the variance in the strongest period
+    rhythm: Amount  # share of the variance in each segment's strongest period
 
 
 def measure(windows: Floats) -> list[Measures]:
@@ -68,11 +68,10 @@ def measure(windows: Floats) -> list[Measures]:
     # The second calmest quarter speaks for the window, so that a burst does not.
     jitter = np.sort(np.sort(steps)[..., 3 * WINDOW // 16])[:, 1]
     swings = centred(windows)
-    shares = period_shares(swings)
-    is_rhythm = (shares.argmax(axis=1) * LONGEST_PERIOD >= SPECTRUM_LENGTH) & (
-        swings.std(axis=1) >= np.maximum(LEAST_SWING, LEAST_RELATIVE_SWING * middle)
-    )
-    columns = (low, middle, high, peak, jitter, shares.max(axis=1) * is_rhythm)
+    is_audible = swings.std(axis=1) >= np.maximum(LEAST_SWING, LEAST_RELATIVE_SWING * middle)
+    _, shares = strongest_periods(swings)
+    rhythm = np.where(is_audible, np.sort(shares)[:, 1:3].mean(axis=1), 0)
+    columns = (low, middle, high, peak, jitter, rhythm)
     return list(map(Measures._make, np.column_stack(columns).tolist()))
 
 
@@ -84,11 +83,15 @@ def centred(windows: Floats) -> Floats:
     return swings
 
 
-def period_shares(swings: Floats) -> Floats:
-    """The share of each window's variance that a sine of k / SPECTRUM_LENGTH cycles explains."""
-    spectrum = np.fft.rfft(unit_length(swings), SPECTRUM_LENGTH)
-    shares: Floats = (spectrum.real**2 + spectrum.imag**2) * (2 / WINDOW)
-    return shares.clip(max=1)  # near a period of 2, a sine meets its own mirror image
+def strongest_periods(swings: Floats, length: int = SEGMENT) -> tuple[Floats, Floats]:
+    """For each segment of each window: a period, and the share of the variance that it explains."""
+    segments = swings.reshape(len(swings), -1, length)
+    centred_segments = unit_length(segments - segments.mean(axis=-1, keepdims=True))
+    spectrum = np.fft.rfft(centred_segments, PADDING * length)
+    shares = (spectrum.real**2 + spectrum.imag**2) * (2 / length)
+    cycles = shares.argmax(axis=-1)
+    # Near a period of 2, a sine meets its own mirror image.
+    return PADDING * length / cycles.clip(min=1), shares.max(axis=-1).clip(max=1)
 
 
 def signatures(swings: Floats) -> Floats:
@@ -147,17 +150,13 @@ class Baseline(msgspec.Struct, frozen=True):
             MARGIN_OVER_WORST * self.worst.jitter,
         )
 
-    @property
-    def rhythm_limit(self) -> float:
-        return max(LEAST_RHYTHM, MARGIN_OVER_WORST * self.worst.rhythm)
-
     def symptoms(self, window: Measures) -> Symptom:
         found = Symptom.NONE
         if window.median > self.slow_limit:
             found |= Symptom.SLOW
         if window.jitter > self.jitter_limit(window) and window.high > self.usual.high:
             found |= Symptom.ERRATIC
-        if window.rhythm > self.rhythm_limit:
+        if window.rhythm > max(LEAST_RHYTHM, self.worst.rhythm + RHYTHM_MARGIN):
             found |= Symptom.PERIODIC
         return found
 

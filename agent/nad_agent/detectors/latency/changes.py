@@ -1,7 +1,7 @@
 """The Wigner-SVD detector: connections in, confirmed changes of a server's handshake times out."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import msgspec
@@ -9,10 +9,11 @@ import numpy as np
 
 from nad_agent import SECOND
 from nad_agent.detectors.latency.baseline import Baseline, PackedAddress, measure
-from nad_agent.detectors.latency.diagnosis import diagnose, side_evidence
-from nad_agent.detectors.latency.series_table import MAX_PROTECTED, SAMPLE, SeriesTable
+from nad_agent.detectors.latency.causes import Cause, Causes
+from nad_agent.detectors.latency.diagnosis import Diagnosis, diagnose, diagnose_young, side_evidence
+from nad_agent.detectors.latency.series_table import MAX_PROTECTED, SAMPLE, WINDOW, SeriesTable
 from nad_agent.detectors.latency.server_watch import CONFIRMING_WINDOWS, Run, ServerWatch
-from nad_agent.detectors.latency.uplink import REPORT_INTERVAL, Episodes, find_company
+from nad_agent.detectors.latency.uplink import ask_other_servers
 from nad_agent.incidents.pictures import SeriesChange
 from nad_agent.meter.records import Records
 
@@ -30,6 +31,8 @@ CONNECTION = np.dtype(
 )
 
 SWEEP_ROWS = 4096
+REPORT_INTERVAL = 60 * SECOND
+LEAST_UPLINK_TIME = 120 * SECOND  # a speed test or an upload fills the uplink's queue for less
 LEAST_HOLD = 300 * SECOND
 MAX_HOLD = 12 * 3600 * SECOND
 EXAMINATION_COST = SECOND // 2  # of packet time
@@ -52,8 +55,12 @@ class LatencyChange:
     connections: int  # since the change began
     score: float
     evidence: tuple[str, ...]
-    shared: bool  # many servers changed together
+    cause: Cause = field(compare=False)
     view: SeriesChange
+
+    @property
+    def is_uplink(self) -> bool:
+        return self.cause.server is None
 
 
 class LatencyState(msgspec.Struct, frozen=True):
@@ -68,7 +75,7 @@ class ChangeFinder:
     def __init__(self) -> None:
         self._table = SeriesTable()
         self._watches: dict[int, ServerWatch] = {}  # by slot, from a server's first full window
-        self._episodes = Episodes()
+        self._causes = Causes()
         self._until_sweep = SWEEP_ROWS
         self._budget_spent_until: int | None = None
 
@@ -118,29 +125,32 @@ class ChangeFinder:
         samples = block[list(SAMPLE.names or ())].astype(SAMPLE)
         rows = np.flatnonzero(slots >= 0)
         slots, samples = slots[rows], samples.take(rows)
-        ends, windows = self._table.completed_windows(slots, samples)
-        measured = measure(windows["syn_ack"].astype(float)) if len(ends) else []
+        ends, windows, counts = self._table.completed_windows(slots, samples)
+        is_whole = counts % WINDOW == 0
+        measures = iter(measure(windows["syn_ack"][is_whole].astype(float)) if is_whole.any() else ())
 
         changes = []
         stored = 0
-        for end, window, measures in zip(ends.tolist(), windows, measured, strict=True):
+        for end, window, is_next in zip(ends.tolist(), windows, is_whole.tolist(), strict=True):
             slot, now = int(slots[end]), int(window["time"][-1])
             watch = self._watches.get(slot) or self._watches.setdefault(slot, ServerWatch())
-            run = watch.add(window, measures, now)
+            run = watch.add(window, next(measures), now) if is_next else None
+            run = run or watch.check_young(window)
             if run and self._is_due(slot, run, now) and self._spend_budget(now):
-                # The other servers are polled as they stood at this row, and no later.
+                # The other servers are asked as they stood at this row, and no later.
                 self._table.store(slots[stored:end], samples[stored:end])
                 stored = end
-                if change := self._examine(slot, run, first_row + int(rows[end]), now):
-                    changes.append(change)
+                if found := self._examine(slot, run, window):
+                    changes += self._change(slot, run, found, window, first_row + int(rows[end]))
         self._table.store(slots[stored:], samples[stored:])
         return changes
 
     def _is_due(self, slot: int, run: Run, now: int) -> bool:
-        if run.episode and not run.episode.may_report(self._table.servers[slot], run, now):
-            return False
-        eager = run.episode is None and run.streak <= EAGER_WINDOWS
-        return eager or run.examined is None or now - run.examined >= REPORT_INTERVAL
+        if cause := run.cause:
+            speaks = cause.server in (None, self._table.servers[slot])
+            return speaks and now - cause.examined >= REPORT_INTERVAL
+        is_eager = run.streak <= EAGER_WINDOWS
+        return is_eager or run.examined is None or now - run.examined >= REPORT_INTERVAL
 
     def _spend_budget(self, now: int) -> bool:
         spent_until = now if self._budget_spent_until is None else self._budget_spent_until
@@ -149,46 +159,55 @@ class ChangeFinder:
         self._budget_spent_until = max(spent_until, now) + EXAMINATION_COST
         return True
 
-    def _examine(self, slot: int, run: Run, row: int, now: int) -> LatencyChange | None:
-        server, run.examined = self._table.servers[slot], now
-        windows, measures = self._watches[slot].recent(CONFIRMING_WINDOWS)
-        diagnosis = diagnose(run.baseline, windows, measures)
-        if diagnosis is None:
-            return None
-        company = find_company(self._table, self._watches, slot, run)
-        episode = run.episode = run.episode or self._episodes.place(server, run, company, now)
-        episode.crowded |= company.is_crowd
-        if not episode.may_report(server, run, now):
-            return None
-        hold = min(LEAST_HOLD + now - int(windows["time"][0, 0]), MAX_HOLD)
-        episode.reported, episode.open_until = now, max(episode.open_until, now + hold)
+    def _examine(self, slot: int, run: Run, window: Records) -> Diagnosis | None:
+        watch, run.examined = self._watches[slot], int(window["time"][-1])
+        if watch.baseline is None:
+            return diagnose_young(run.before, window)
+        return diagnose(watch.baseline, *watch.recent(CONFIRMING_WINDOWS))
 
-        evidence = [*diagnosis.evidence, *side_evidence(run.before, windows[-1])]
-        others = f"{company.changed} of {company.heard} other servers changed too"
-        if company.is_crowd:
-            evidence.insert(0, f"{others}, which points to the uplink")
-        elif company.straying:
-            evidence.append(others)
-        shown = np.concatenate([run.before["syn_ack"], windows["syn_ack"][-1]]).astype(float)
-        usual_signature, _ = run.baseline.signature()
-        return LatencyChange(
+    def _change(
+        self, slot: int, run: Run, found: Diagnosis, window: Records, row: int
+    ) -> list[LatencyChange]:
+        """None, if another server speaks for the cause, or the uplink may yet recover."""
+        server, now = self._table.servers[slot], int(window["time"][-1])
+        others = ask_other_servers(self._table, self._watches, slot, run, found)
+        cause = run.cause = run.cause or self._causes.of(server, run.onset, others)
+        cause.is_widespread |= others.point_to_uplink
+        if cause.server is None and now - run.onset.time < LEAST_UPLINK_TIME:
+            cause.examined = run.onset.time + LEAST_UPLINK_TIME - REPORT_INTERVAL
+            return []
+        if cause.server not in (None, server):
+            return []
+        cause.examined = now
+
+        evidence = [*found.evidence, *side_evidence(run.before, window)]
+        too = f"{others.changed} of {others.heard} other servers changed too"
+        if others.point_to_uplink:
+            evidence.insert(0, f"{too}, which points to the uplink")
+        elif others.changed_for_a_window:
+            evidence.append(too)
+        latest = window[window["time"] >= run.onset.time]
+        shown = np.concatenate([run.before["syn_ack"], latest["syn_ack"]]).astype(float)
+        view = SeriesChange(
+            name="SYN to SYN/ACK time",
+            unit="ms",
+            values=tuple((shown / 1000).tolist()),
+            change_index=len(run.before),
+            singular_values=tuple(found.signature[:SHOWN_SINGULAR_VALUES].tolist()),
+            baseline_singular_values=tuple(found.usual_signature[:SHOWN_SINGULAR_VALUES].tolist()),
+        )
+        change = LatencyChange(
             row=row,
             time=now,
-            since=run.since,
-            hold=episode.open_until - now,
+            since=run.onset.time,
+            hold=min(LEAST_HOLD + now - found.start, MAX_HOLD),
             server=server,
-            client=Counter(windows["client"][-1].tolist()).most_common(1)[0][0],
-            port=Counter(windows["port"][-1].tolist()).most_common(1)[0][0],
+            client=Counter(latest["client"].tolist()).most_common(1)[0][0],
+            port=Counter(latest["port"].tolist()).most_common(1)[0][0],
             connections=run.connections,
-            score=diagnosis.score,
+            score=found.score,
             evidence=tuple(evidence),
-            shared=episode.owner is None,
-            view=SeriesChange(
-                name="SYN to SYN/ACK time",
-                unit="ms",
-                values=tuple((shown / 1000).tolist()),
-                change_index=len(run.before),
-                singular_values=tuple(diagnosis.signature[:SHOWN_SINGULAR_VALUES].tolist()),
-                baseline_singular_values=tuple(usual_signature[:SHOWN_SINGULAR_VALUES].tolist()),
-            ),
+            cause=cause,
+            view=view,
         )
+        return [change]

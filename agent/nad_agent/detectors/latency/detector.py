@@ -16,20 +16,27 @@ from nad_agent.detectors.protocol import Detector, StateFormat
 from nad_agent.incidents.alert import Phase, Severity, Traffic
 from nad_agent.incidents.filters import Framing, Selection, packet_filter
 from nad_agent.incidents.finding import Finding
-from nad_agent.incidents.incident import QUIET_TIME, Description, Incident, Key
+from nad_agent.incidents.incident import ANY_FLOOD, Description, Incident, Key, party_key
 from nad_agent.incidents.site import Site
 from nad_agent.incidents.tracker import Placement, Tracker
-from nad_agent.kinds import LATENCY
+from nad_agent.kinds import FLOOD, LATENCY
 from nad_agent.meter.handshakes import HANDSHAKES
 from nad_agent.meter.identity import identities
 from nad_agent.meter.records import TCP, Records, copied, from_first_sender, packed, unpacked
 from nad_agent.meter.streams import Batch
 from nad_agent.summary import Summary
 
+UPLINK = Key("slow uplink", DAY)
+
 
 class Confirmed(NamedTuple):
     change: LatencyChange
     flow: Records  # the one that decided it
+
+
+def finding_of(change: LatencyChange, flow: Records) -> Finding[Confirmed]:
+    details = Confirmed(change, flow)
+    return Finding(change.time, LATENCY, change.client, change.server, change.port, 0, details)
 
 
 class LatencyDetector(Detector):
@@ -43,18 +50,27 @@ class LatencyDetector(Detector):
     def observe(self, batch: Batch) -> Iterator[Finding[Confirmed]]:
         flows = batch.of(HANDSHAKES)
         for change in self._finder.observe(_connections(flows)) if len(flows) else ():
-            details = Confirmed(change, copied(flows[change.row : change.row + 1]))
-            yield Finding(
-                change.time, LATENCY, change.client, change.server, change.port, 0, details
-            )
+            yield finding_of(change, copied(flows[change.row : change.row + 1]))
 
-    def group(self, finding: Finding[Confirmed], tracker: Tracker) -> Placement:
-        change = finding.details.change
-        keys = [Key((LATENCY, change.shared or change.server), DAY)]
-        slowdown = tracker.find(keys, finding.time) or Slowdown(change)
+    def group(self, finding: Finding[Confirmed], tracker: Tracker) -> Placement | None:
+        change, now = finding.details.change, finding.time
+        cause = change.cause
+        keys = [Key(party_key(LATENCY, change.client, change.server), DAY)]
+        if cause.is_widespread:
+            keys = [UPLINK] if change.is_uplink else [*keys, UPLINK]
+        slowdown = tracker.find(keys, now)
+        has_had_incident, cause.has_had_incident = cause.has_had_incident, True
+        if slowdown is None:
+            floods = [Key(party_key(FLOOD, change.client, change.server))]
+            if flood := tracker.find([*floods, ANY_FLOOD] if cause.is_widespread else floods, now):
+                flood.remarks["wigner"] = "; ".join(change.evidence[: 1 + change.is_uplink])
+                return None
+            if has_had_incident:  # a change that pauses, or outlasts its flood, is still one
+                return None
+            slowdown = Slowdown(change)
         assert isinstance(slowdown, Slowdown)
         slowdown.latest = finding.details
-        slowdown.deadline = max(slowdown.deadline, change.time + max(change.hold, QUIET_TIME))
+        slowdown.deadline = max(slowdown.deadline, now + change.hold)
         return Placement(slowdown, keys)
 
     def add_counts(self, summary: Summary) -> None:
@@ -78,18 +94,18 @@ class Slowdown(Incident):
     def describe(self, phase: Phase) -> Description:
         change, flow = self.latest
         framing = Framing.of_flow(flow[0])
-        server = None if change.shared else unpacked(change.server)
+        server = None if change.is_uplink else unpacked(change.server)
         macs = from_first_sender(flow, flow["destination"]["mac"], flow["source"]["mac"])
         return Description(
             kind=LATENCY,
-            title="latency change on many servers" if change.shared else None,
+            title="latency change on many servers" if change.is_uplink else None,
             severity=Severity.LOW,
             first_seen=self._first.since,
             last_seen=change.time,
             source=change.client,
             destination=change.server,
             protocol=TCP,
-            port=None if change.shared else change.port,
+            port=None if change.is_uplink else change.port,
             detectors=("wigner",),
             score=change.score,
             evidence=change.evidence,
@@ -98,6 +114,7 @@ class Slowdown(Incident):
             framing=framing,
             community_id=identities(flow)[0][-1],
             destination_mac=int(macs[0]),
+            source_verified=True,  # by its handshakes
             picture=(self._first if self._first.server == change.server else change).view,
         )
 

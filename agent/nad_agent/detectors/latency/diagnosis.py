@@ -5,40 +5,42 @@ from statistics import median
 
 import numpy as np
 
+from nad_agent.detectors.latency import young_server
 from nad_agent.detectors.latency.baseline import (
-    LEAST_RHYTHM,
     LEAST_SLOWDOWN,
-    SPECTRUM_LENGTH,
+    LEAST_RHYTHM,
+    SEGMENT,
     Baseline,
     Measures,
     Symptom,
     centred,
-    measure,
-    period_shares,
     signatures,
+    strongest_periods,
 )
 from nad_agent.detectors.latency.series_table import WINDOW
-from nad_agent.detectors.latency.wigner import Floats
+from nad_agent.detectors.latency.wigner import Floats, unit_length
 from nad_agent.meter.records import Records
 
 LEAST_REGULAR_ROWS = 32
-LEAST_PROMINENCE = 8
+LEAST_OWN_ROWS = 16
+LONGEST_PERIOD = 37  # with fewer cycles in a window, a rhythm looks like a drift
 SIDE_SERIES = {"ack": "SYN/ACK to ACK time", "bytes_up": "upload", "bytes_down": "download"}
 SIDE_FACTOR = 2
-SIDE_DISTANCE = 0.2
 
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
     score: float
     evidence: tuple[str, ...]
+    start: int  # of the connections that show it
+    delay: float | None  # that they have gained; None for a change of shape alone
     signature: Floats  # the mean over the windows
+    usual_signature: Floats
 
 
 def diagnose(baseline: Baseline, windows: Records, measures: list[Measures]) -> Diagnosis | None:
     """Judge windows that each show a symptom. None if they do not add up to a change."""
     times = windows["syn_ack"].astype(float)
-    swings = centred(times)
     usual, now = baseline.usual, Measures._make(map(median, zip(*measures, strict=True)))
     residuals = _residuals(baseline, windows)
     found: list[tuple[float, str]] = []  # each with its multiple of the limit
@@ -52,30 +54,45 @@ def diagnose(baseline: Baseline, windows: Records, measures: list[Measures]) -> 
             said = f"handshakes turned erratic: most take {_band(now)}, usually {_band(usual)}"
             found.append((now.jitter / baseline.jitter_limit(now), said))
 
-    peak = _common_period(swings, baseline.rhythm_limit)
-    periodic = (
-        peak > 0
-        and all(Symptom.PERIODIC in baseline.symptoms(window) for window in measures)
-        and (residuals is None or _regulars_swing(peak, swings, residuals))
-        and not _follows_bursts(peak, swings, windows)
-    )
-    if not (found or periodic):
+    delay = measures[-1].high - usual.high if found else None
+    may_have_rhythm = all(Symptom.PERIODIC in baseline.symptoms(window) for window in measures)
+    if not (found or may_have_rhythm):
         return None
 
-    signature = signatures(swings).mean(axis=0)
+    swings = centred(_less_clients_own_delays(times, windows))
+    may_have_rhythm &= bool(swings.std() > centred(times).std() / 2)
+    each = signatures(swings)
+    signature = each.mean(axis=0)
     usual_signature, limit = baseline.signature()
-    distance = float(np.linalg.norm(signature - usual_signature))
-    if periodic and distance > limit:
+    distance = float(np.linalg.norm(each - usual_signature, axis=1).min())
+    if may_have_rhythm and distance > limit and (rhythm := _rhythm(swings, windows)):
         said = (
-            f"handshake times turned periodic: they swing from {_band(now)} every "
-            f"{SPECTRUM_LENGTH / peak:.3g} connections "
-            f"(Wigner-SVD distance {distance:.2f}, limit {limit:.2f})"
+            f"handshake times turned periodic: they swing from {_band(now)} every {rhythm} "
+            f"connections (Wigner-SVD distance {distance:.2f}, limit {limit:.2f})"
         )
         found.insert(0, (distance / limit, said))
     if not found:
         return None
     excess, evidence = zip(*found, strict=True)
-    return Diagnosis(1 - 0.5 / max(1, *excess), evidence, signature)
+    start = int(windows["time"][0, 0])
+    return Diagnosis(_score(max(excess)), evidence, start, delay, signature, usual_signature)
+
+
+def diagnose_young(first: Records, window: Records) -> Diagnosis:
+    """Of a window that `young_server` found far slower than the server's first connections."""
+    latest = window[-len(first) :]
+    was, now = (float(np.median(rows["syn_ack"])) for rows in (first, latest))
+    usual_signature, signature = signatures(
+        centred(np.stack([first["syn_ack"], latest["syn_ack"]]).astype(float))
+    )
+    return Diagnosis(
+        score=_score(now / young_server.slow_limit(first)),
+        evidence=(f"median handshake {_ms(now)}, at first {_ms(was)}",),
+        start=int(window["time"][-young_server.SLOW_CONNECTIONS]),
+        delay=now - was,
+        signature=signature,
+        usual_signature=usual_signature,
+    )
 
 
 def side_evidence(before: Records, window: Records) -> list[str]:
@@ -89,16 +106,11 @@ def side_evidence(before: Records, window: Records) -> list[str]:
         was, now = float(np.median(old)), float(np.median(new))
         if max(was, now) > SIDE_FACTOR * min(was, now) + least:
             said.append(f"median {name} {show(now)}, {show(was)} before")
-        elif len(old) == len(new) == WINDOW and _turned_periodic(np.stack([old, new])):
-            said.append(f"{name} per connection turned periodic")
     return said
 
 
-def _turned_periodic(pair: Floats) -> bool:
-    old, new = measure(pair)
-    if not old.rhythm < LEAST_RHYTHM < new.rhythm:
-        return False
-    return bool(np.linalg.norm(np.diff(signatures(centred(pair)), axis=0)) > SIDE_DISTANCE)
+def _score(multiple_of_limit: float) -> float:
+    return 1 - 0.5 / max(1, multiple_of_limit)
 
 
 def _residuals(baseline: Baseline, windows: Records) -> Floats | None:
@@ -119,35 +131,39 @@ def _regulars_strayed(usual: Measures, now: Measures, residuals: Floats) -> bool
     return bool(np.nanpercentile(abs(residuals), 85) > least)
 
 
-def _regulars_swing(peak: int, swings: Floats, residuals: Floats) -> bool:
-    """False when the period comes from near and far clients that take turns."""
-    known = ~np.isnan(residuals)
-    reach = abs(swings).max()  # one outlier must not pass for a swing
-    own = np.where(known, residuals - np.nanmedian(residuals), 0).clip(-reach, reach)
-    wave = np.exp(-2j * np.pi * peak / SPECTRUM_LENGTH * np.arange(WINDOW))
-    return bool(np.median(abs(own @ wave)) > known.mean() * np.median(abs(swings @ wave)) / 2)
-
-
-def _common_period(swings: Floats, limit: float) -> int:
-    """The spectrum's bin of a period that is strong and sharp in every window, or 0."""
-    shares = period_shares(swings)
-    weakest = shares.min(axis=0)
-    peak = int(weakest.argmax())
-    # A queue that wanders has a broad hump, which now and then peaks in one place by chance.
-    apart = abs(np.arange(len(weakest)) - peak) * WINDOW / SPECTRUM_LENGTH
-    flanks = shares[:, (apart >= 1.5) & (apart <= 4)].mean()
-    is_sharp = shares[:, peak].mean() > LEAST_PROMINENCE * flanks
-    return peak if is_sharp and weakest[peak] > limit else 0
-
-
-def _follows_bursts(peak: int, swings: Floats, windows: Records) -> bool:
-    """The first connection of a burst finds caches cold, which costs under a millisecond."""
-    pacing = centred(np.log1p(np.diff(windows["time"], prepend=windows["time"][:, :1])))
-    return bool(
-        swings.std() < LEAST_SLOWDOWN / 2
-        and pacing.std() > 0.5
-        and period_shares(pacing)[:, peak].min() > LEAST_RHYTHM
+def _less_clients_own_delays(times: Floats, windows: Records) -> Floats:
+    """Near and far clients that take turns make a rhythm that is not the server's."""
+    clients, which, counts = np.unique(
+        windows["client"].ravel(), return_inverse=True, return_counts=True
     )
+    levelled = times.ravel().copy()
+    for client in range(len(clients)):
+        if counts[client] >= LEAST_OWN_ROWS:
+            own = levelled[which == client]
+            levelled[which == client] += (
+                times.mean() - own.clip(*np.percentile(own, [5, 95])).mean()
+            )
+    return levelled.reshape(times.shape)
+
+
+def _rhythm(swings: Floats, windows: Records) -> str | None:
+    """Its period in words, unless the new shape has a harmless cause."""
+    periods, shares = strongest_periods(swings)
+    if (strength := np.median(shares)) < LEAST_RHYTHM:
+        return None
+    low, middle, high = np.percentile(periods, [15, 50, 85])
+    if middle > 0.4 * SEGMENT:  # a level that steps or wanders is slow too, but less regular
+        periods, shares = strongest_periods(swings, WINDOW)
+        low, middle, high = np.percentile(periods, [0, 50, 100])
+        is_steady = high < 1.25 * low and high <= LONGEST_PERIOD and shares.min() > 0.3
+        if not (is_steady or strength > 0.8):
+            return None
+    # The first connection of a burst finds caches cold, which costs under a millisecond.
+    pacing = centred(np.log1p(np.diff(windows["time"], prepend=windows["time"][:, :1])))
+    follows_pacing = abs(np.vdot(unit_length(pacing.ravel()), unit_length(swings.ravel()))) > 0.5
+    if follows_pacing and swings.std() < LEAST_SLOWDOWN / 2:
+        return None
+    return f"{middle:.2g}" if high < 1.25 * low else f"{low:.2g} to {high:.2g}"
 
 
 def _ms(microseconds: float) -> str:

@@ -9,6 +9,7 @@ from nad_agent import DAY
 from nad_agent.meter.records import Records
 
 WINDOW = 128
+YOUNG_CONNECTIONS, YOUNG_STRIDE = 4 * WINDOW, 16
 MAX_SERVERS = 1024
 MAX_PROTECTED = 512  # this many servers with a baseline are safe from any number of new ones
 FREE_AFTER_SWEEP = 256
@@ -47,16 +48,24 @@ class SeriesTable:
         self.turned_away += int(np.count_nonzero(slots < 0))
         return slots
 
-    def completed_windows(self, slots: Indices, samples: Records) -> tuple[Indices, Records]:
-        """The rows that would complete a window if stored, in order, and those windows."""
+    def completed_windows(
+        self, slots: Indices, samples: Records
+    ) -> tuple[Indices, Records, Indices]:
+        """The rows that would end a window if stored, those windows, and the servers' counts.
+
+        Windows follow one another, but overlap while a server is young.
+        """
         order, rank = _group(slots)
-        ends = np.flatnonzero((self.counts[slots[order]] + rank + 1) % WINDOW == 0)
+        counts = self.counts[slots[order]] + rank + 1
+        is_young = (counts >= WINDOW) & (counts < YOUNG_CONNECTIONS)
+        ends = np.flatnonzero(counts % np.where(is_young, YOUNG_STRIDE, WINDOW) == 0)
         ends = ends[np.argsort(order[ends])]
         back = np.arange(WINDOW)[::-1]
         is_new = back <= rank[ends, None]
-        windows = self.rings.view(_OPAQUE)[slots[order[ends]]]
+        places = (counts[ends, None] + np.arange(WINDOW)) % WINDOW
+        windows = self.rings.view(_OPAQUE)[slots[order[ends], None], places]
         windows[is_new] = samples.view(_OPAQUE)[order[(ends[:, None] - back)[is_new]]]
-        return order[ends], windows.view(SAMPLE)
+        return order[ends], windows.view(SAMPLE), counts[ends]
 
     def store(self, slots: Indices, samples: Records) -> None:
         order, rank = _group(slots)

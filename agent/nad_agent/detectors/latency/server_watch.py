@@ -2,20 +2,19 @@
 
 from collections import deque
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from nad_agent import SECOND
+from nad_agent.detectors.latency import young_server
 from nad_agent.detectors.latency.baseline import LEARNING_WINDOWS, Baseline, Measures, Symptom
-from nad_agent.detectors.latency.series_table import SAMPLE, WINDOW
+from nad_agent.detectors.latency.causes import Cause, Onset
+from nad_agent.detectors.latency.series_table import SAMPLE, WINDOW, YOUNG_STRIDE
 from nad_agent.meter.records import Records
-
-if TYPE_CHECKING:
-    from nad_agent.detectors.latency.uplink import Episode
 
 CONFIRMING_WINDOWS = 3
 CALMING_WINDOWS = 3
+CLEAR_RHYTHM = 0.4
 LASTING_WINDOWS = 12
 LASTING_TIME = 1800 * SECOND
 REFRESH_TIME = 3600 * SECOND
@@ -25,18 +24,17 @@ REFRESH_TIME = 3600 * SECOND
 class Run:
     """Windows that strayed from the baseline, with at most short calms between them."""
 
-    baseline: Baseline
     before: Records  # up to a window of samples from before the change
-    since: int
-    doubt: int  # how far `since` may be off
+    onset: Onset
     connections: int = 0
     streak: int = 0  # windows in a row with a symptom
+    is_faint: bool = False  # so far only a rhythm that noise can have too
     examined: int | None = None
-    episode: "Episode | None" = None  # set once the change is confirmed
+    cause: Cause | None = None  # set once the change is confirmed
 
     @property
     def is_dismissed(self) -> bool:
-        return self.examined is not None and self.episode is None
+        return self.cause is None and (self.is_faint or self.examined is not None)
 
 
 class ServerWatch:
@@ -47,6 +45,24 @@ class ServerWatch:
         self._measures: deque[Measures] = deque(maxlen=LEARNING_WINDOWS + 1)
         self._calm = 0  # windows in a row without a symptom
         self._learned_at: int | None = None
+        self.first_connections: Records | None = None  # kept until there is a baseline
+        self._young_limit = 0.0
+
+    def check_young(self, window: Records) -> Run | None:
+        """Take a window that may overlap the last. Returns a run if it is far too slow."""
+        if self.baseline:
+            return None
+        if self.first_connections is None:
+            self.first_connections = window[: young_server.FIRST_CONNECTIONS].copy()
+            self._young_limit = young_server.slow_limit(self.first_connections)
+        start = young_server.slow_since(self.first_connections, self._young_limit, window)
+        if start is None:
+            self.run = None
+        elif self.run:
+            self.run.connections += YOUNG_STRIDE
+        else:
+            self.run = Run(self.first_connections, _onset(window, start), WINDOW - start)
+        return self.run
 
     def add(self, window: Records, measures: Measures, now: int) -> Run | None:
         """Take the next window. Returns the run once it is long enough to be examined."""
@@ -57,10 +73,14 @@ class ServerWatch:
         if self.baseline is None:
             if len(self._windows) == LEARNING_WINDOWS:
                 self._learn(now)
+                self.run = None
             return None
         if symptoms := self.baseline.symptoms(measures):
             self._calm = 0
-            self.run = self.run or self._begin_run(self.baseline, symptoms)
+            is_faint = symptoms is Symptom.PERIODIC and measures.rhythm < CLEAR_RHYTHM
+            if not self.run or (self.run.is_faint and not (is_faint or self.run.cause)):
+                self.run = self._begin_run(self.baseline, symptoms)
+                self.run.is_faint = is_faint
             self.run.streak += 1
         else:
             self._calm += 1
@@ -85,10 +105,8 @@ class ServerWatch:
             outside = abs(rows["syn_ack"] - usual.median) > usual.high - usual.low
             start = int((outside - outside[start:].mean() / 2)[::-1].cumsum()[::-1].argmax())
         return Run(
-            baseline=baseline,
             before=rows[:start][-WINDOW:].copy(),
-            since=int(rows["time"][start]),
-            doubt=int(np.median(np.diff(rows["time"]))) * WINDOW,
+            onset=_onset(rows, start),
             connections=len(rows) - start - WINDOW,
         )
 
@@ -96,9 +114,9 @@ class ServerWatch:
         run.connections += WINDOW
         if self._calm:
             run.streak = 0
-            if self._calm >= CALMING_WINDOWS or run.episode is None:
+            if self._calm >= CALMING_WINDOWS or run.cause is None:
                 self.run = None
-        elif run.connections >= LASTING_WINDOWS * WINDOW and now - run.since >= LASTING_TIME:
+        elif run.connections >= LASTING_WINDOWS * WINDOW and now - run.onset.time >= LASTING_TIME:
             self._learn(now)
             self.run = None
 
@@ -108,4 +126,8 @@ class ServerWatch:
         fresh = Baseline.learn(windows[:LEARNING_WINDOWS], measures[:LEARNING_WINDOWS])
         if self.baseline is not None and self._learned_at is not None:
             fresh = fresh.remembering(self.baseline, now - self._learned_at)
-        self.baseline, self._learned_at = fresh, now
+        self.baseline, self._learned_at, self.first_connections = fresh, now, None
+
+
+def _onset(rows: Records, start: int) -> Onset:
+    return Onset(int(rows["time"][start]), int(np.median(np.diff(rows["time"]))) * WINDOW)
