@@ -127,7 +127,9 @@ class ChangeFinder:
         slots, samples = slots[rows], samples.take(rows)
         ends, windows, counts = self._table.completed_windows(slots, samples)
         is_whole = counts % WINDOW == 0
-        measures = iter(measure(windows["syn_ack"][is_whole].astype(float)) if is_whole.any() else ())
+        measures = iter(
+            measure(windows["syn_ack"][is_whole].astype(float)) if is_whole.any() else ()
+        )
 
         changes = []
         stored = 0

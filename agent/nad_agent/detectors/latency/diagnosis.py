@@ -7,8 +7,8 @@ import numpy as np
 
 from nad_agent.detectors.latency import young_server
 from nad_agent.detectors.latency.baseline import (
-    LEAST_SLOWDOWN,
     LEAST_RHYTHM,
+    LEAST_SLOWDOWN,
     SEGMENT,
     Baseline,
     Measures,
