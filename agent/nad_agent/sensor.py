@@ -107,11 +107,6 @@ class Sensor:
         self._meter.tick(time)
         self.flush()
 
-    def review_newest(self) -> None:
-        """Score the newest flows now, for want of a later packet to move the clock."""
-        self._meter.review_newest()
-        self.flush()
-
     def flush(self) -> None:
         self._meter.flush()
 

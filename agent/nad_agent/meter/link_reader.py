@@ -82,6 +82,9 @@ class LinkReader(Reader):
     clients: Limiter
     servers: Limiter
     sightings: Limiter
+    forwarders: Limiter
+    last_forwarder: u64  # spares a look-up for each packet of a flood that a router forwards
+    last_forwarded: i64
     mdns: Reader
 
     def __init__(self, stream: Stream) -> None:
@@ -95,7 +98,7 @@ class LinkReader(Reader):
         self.claimed = Limiter(8, SECOND)
         self.clients = Limiter(8, SECOND)
         self.servers = Limiter(64, SECOND, has_reserve=True)
-        self.sightings = Limiter(1, MINUTE)
+        self.sightings, self.forwarders = Limiter(1, MINUTE), Limiter(1, MINUTE)
         self.mdns = HostNameReader(HOST_NAMES._replace(capacity=0), 0)
 
     def set_home(self, home: Collection[IPv4Network | IPv6Network]) -> None:
@@ -188,7 +191,11 @@ class LinkReader(Reader):
         earlier: u32 = flow.row.gap.count
         if earlier < 2 and ends.version == 4 and not self.is_home(ends.source):
             sender: u64 = _sender(data, placed.frame, placed.packet)
-            if sender and cython.cast(u32, ends.source.low):
+            is_news: cython.bint = (
+                sender != self.last_forwarder or placed.now - self.last_forwarded > SECOND
+            )
+            if is_news and sender and cython.cast(u32, ends.source.low):
+                self.last_forwarder, self.last_forwarded = sender, placed.now
                 self.sight(data, placed, link.FORWARDING, ends.source, sender)
         is_two_way: cython.bint = flow.facts & (ESTABLISHED if ends.protocol == TCP else ANSWERED)
         if earlier == 0 or not (is_two_way or earlier == 2):
@@ -222,7 +229,8 @@ class LinkReader(Reader):
         """Sightings repeat, so those that are left out are not counted as shed."""
         subject: Address = no_address() if sort == link.FORWARDING else address
         key: Key = make_key(subject, no_address(), sender << 8 | sort)
-        if self.sightings.admit(cython.address(key), placed.now):
+        limiter: Limiter = self.forwarders if sort == link.FORWARDING else self.sightings
+        if limiter.admit(cython.address(key), placed.now):
             record: LinkRecordRef = self.begin(data, placed.frame, placed.packet, placed.now)
             record.sort = sort
             record.sender = record.mac = sender

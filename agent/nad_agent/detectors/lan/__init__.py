@@ -1,0 +1,3 @@
+"""Attacks on the local link, found by rules: spoofing, sweeps, rogue servers and starvation."""
+
+LAN = "lan"

@@ -1,0 +1,171 @@
+"""Who claims each address, and whether a claim is forged.
+
+An address changes hands honestly all the time. What gives a forgery away is that the owner is still
+there, or that the claims keep coming unasked.
+"""
+
+from dataclasses import dataclass, field
+
+from nad_agent import MINUTE, SECOND
+from nad_agent.detectors.lan.stations import NEVER, Stations
+from nad_agent.meter.link_messages import LinkMessage, Sort
+
+ROUND = SECOND // 2  # claims closer than this are one round: copies, or one for each victim
+MAX_ROUNDS = 12
+MAX_CLAIMANTS = 8  # of one address; as many within a minute are made up
+SETTLING_TIME = 10 * MINUTE  # alone with an address, after which its former owners are forgotten
+_VRRP_PREFIX = 0x00005E00  # RFC 9568, 7.3
+
+
+@dataclass(slots=True, eq=False)
+class Claimant:
+    sender: int
+    mac: int  # at which it says that the address is
+    first: int
+    last: int
+    run_start: int = NEVER  # of claims at most two minutes apart
+    unreported: int = 0  # claims in that run
+    asked_at: int = NEVER  # when it last claimed the address in a question
+    pushes: list[int] = field(default_factory=list)  # rounds that nobody asked for
+    unicasts: list[int] = field(default_factory=list)  # those among them sent to one host alone
+
+    def note(self, message: LinkMessage) -> None:
+        if message.time - self.last > 2 * MINUTE or self.run_start == NEVER:
+            self.run_start, self.unreported = message.time, 0
+        self.last = message.time
+        self.unreported += message.total
+        if message.sort == Sort.QUESTION:
+            self.asked_at = message.time
+        if message.sort in (Sort.ANNOUNCEMENT, Sort.UNASKED_ANSWER):
+            _add_round(self.pushes, message.time)
+        if message.sort == Sort.UNASKED_ANSWER:
+            _add_round(self.unicasts, message.time)
+
+    def keeps_telling_one_host(self, now: int) -> bool:
+        return _within(self.unicasts, now, MINUTE) >= 5
+
+    def only_answers(self, now: int) -> bool:
+        return now - self.asked_at > 2 * MINUTE and not _within(self.pushes, now, 2 * MINUTE)
+
+
+@dataclass(slots=True)
+class Claims:
+    """On one address of one link."""
+
+    last: int = NEVER
+    claimants: dict[tuple[int, int], Claimant] = field(default_factory=dict)  # by sender and mac
+    holder: int = 0  # the MAC address in the latest claim
+    held_since: int = NEVER
+    disputed_since: int = NEVER
+    changes: int = 0  # of holder since then, each within a minute of the last
+    crowded_at: list[int] = field(default_factory=list)  # when the latest claimants first came
+    is_gateway: bool = False  # DHCP or a router advertisement has said so
+
+    def note(self, message: LinkMessage) -> Claimant:
+        now, key = message.time, (message.sender, message.mac)
+        claimant = self.claimants.get(key)
+        if claimant is None:
+            if len(self.claimants) >= MAX_CLAIMANTS:
+                self.claimants.popitem()  # the newest, and so never the owner
+            claimant = self.claimants[key] = Claimant(*key, now, now)
+            self.crowded_at = [*self.crowded_at[1 - MAX_CLAIMANTS :], now]
+        if message.mac != self.holder:
+            if now - self.held_since > MINUTE:
+                self.disputed_since, self.changes = now, 0
+            self.changes += bool(self.holder)
+            self.holder, self.held_since = message.mac, now
+        claimant.note(message)
+        return claimant
+
+    def rivals_of(self, claimant: Claimant) -> list[Claimant]:
+        return [other for other in self.claimants.values() if other.mac != claimant.mac]
+
+    def leave_to(self, mac: int) -> None:
+        self.claimants = {key: each for key, each in self.claimants.items() if each.mac == mac}
+
+    def is_crowded(self, now: int) -> bool:
+        return _within(self.crowded_at, now, MINUTE) >= MAX_CLAIMANTS
+
+
+@dataclass(slots=True)
+class Dispute:
+    """A claim that has just been made, set against the address's likeliest owner."""
+
+    address: bytes
+    claims: Claims
+    claimant: Claimant
+    owner: Claimant
+    stations: Stations
+    now: int
+
+    @property
+    def is_gateway(self) -> bool:
+        owner = self.stations.of(self.owner.sender)
+        is_own = owner.own_ipv4 == self.address or not owner.has_other_address(self.address)
+        return self.claims.is_gateway or (owner.routes and is_own)
+
+    def is_forged(self) -> bool:
+        station, owner = self.stations.of(self.claimant.sender), self.stations.of(self.owner.sender)
+        if self._suspicion(self.claimant, self.owner) < self._suspicion(self.owner, self.claimant):
+            return False
+        is_failover = station.does_failover and owner.does_failover
+        if (is_failover or self.claimant.mac >> 16 == _VRRP_PREFIX) and not self.claimant.unicasts:
+            return False
+        has_own = station.has_other_address(self.address)
+        was_owner_there = self.claimant.first - owner.last < MINUTE
+        if (has_own or was_owner_there) and self._is_insistent():
+            return True
+        if not has_own and self._is_bond():
+            return False
+        if self.claimant.only_answers(self.now):  # as proxy ARP does
+            is_proxy = station.routes and station.forwards_since < self.claimant.first
+            return self.is_gateway and not is_proxy and self.claims.changes >= 3
+        unicasts = _within(self.claimant.unicasts, self.now, 2 * MINUTE)
+        is_aimed = unicasts >= (1 if has_own and was_owner_there and self.is_gateway else 3)
+        return (is_aimed and (has_own or was_owner_there)) or self._is_contested(has_own)
+
+    def _suspicion(self, one: Claimant, other: Claimant) -> tuple[int, ...]:
+        """Higher for the likelier forger of the two."""
+        return (
+            _within(one.unicasts, self.now, 2 * MINUTE) > 0,
+            _within(one.pushes, self.now, 2 * MINUTE) >= 3,
+            one.first - other.first > MINUTE,
+            self.stations.of(one.sender).has_other_address(self.address),
+            one.first,
+        )
+
+    def _is_insistent(self) -> bool:
+        """It goes on for longer than the announcements after a failover or a new lease."""
+        pushes = self.claimant.pushes
+        if _within(pushes, self.now, MINUTE) >= MAX_ROUNDS:
+            return True
+        rounds = _within(pushes, self.now, 30 * SECOND)
+        return rounds >= 4 and self.now - pushes[-rounds] >= 7 * SECOND and self.is_gateway
+
+    def _is_bond(self) -> bool:
+        """A machine that spreads one address over its ports hands each to some of its peers."""
+        one, other = self.claimant, self.owner
+        if abs(one.mac - other.mac) <= 3 or (one.unicasts and other.unicasts):
+            return True
+        is_pushed = _within(one.pushes, self.now, 2 * MINUTE) > 1
+        return one.only_answers(self.now) or (other.only_answers(self.now) and not is_pushed)
+
+    def _is_contested(self, has_own: bool) -> bool:
+        """The owner is still there."""
+        pushes, claims = self.claimant.pushes, self.claims
+        is_regular = _within(pushes, self.now, 2 * MINUTE) >= 4
+        if is_regular and self.now - 30 * SECOND < pushes[-2] < self.owner.last:
+            return True
+        if has_own:
+            return claims.changes >= (3 if self.is_gateway else 5)
+        return claims.changes >= 5 and self.now - claims.disputed_since >= MINUTE
+
+
+def _add_round(rounds: list[int], time: int) -> None:
+    if not rounds or time - rounds[-1] >= ROUND:
+        rounds.append(time)
+        del rounds[:-MAX_ROUNDS]
+
+
+def _within(times: list[int], now: int, span: int) -> int:
+    return sum(now - time <= span for time in times)

@@ -1,0 +1,74 @@
+"""What each MAC address has shown of itself, which all the rules consult."""
+
+from dataclasses import dataclass, field
+
+from nad_agent import DAY
+from nad_agent.detectors.lan.recent import RecentTable
+from nad_agent.meter.link_messages import NO_IPV4, NO_IPV6, LinkMessage, Sort, is_ipv4
+
+NEVER = -(1 << 62)
+MAX_ROUTERS = 256
+
+
+@dataclass(slots=True)
+class Station:
+    last: int = NEVER  # when it was heard
+    own_ipv4: bytes = NO_IPV4  # an address that nobody disputes
+    own_ipv6: bytes = NO_IPV6
+    claimed: list[bytes] = field(default_factory=list)  # its first two IPv4 addresses
+    forwarded: bytes = b""  # the latest outside address that it sent from
+    forwarded_at: int = NEVER
+    forwards_since: int = NEVER
+    swept_at: int = NEVER
+    serves: bool = False  # leases, or router advertisements
+    does_failover: bool = False
+
+    def own(self, like: bytes) -> bytes:
+        """Its own address of the same IP version, or that version's zero."""
+        return self.own_ipv4 if is_ipv4(like) else self.own_ipv6
+
+    def set_own(self, address: bytes) -> None:
+        if is_ipv4(address):
+            self.own_ipv4 = address
+        else:
+            self.own_ipv6 = address
+
+    def disown(self, address: bytes) -> None:
+        if address == self.own(address):
+            self.set_own(NO_IPV4 if is_ipv4(address) else NO_IPV6)
+
+    def has_other_address(self, address: bytes) -> bool:
+        """IPv4 alone counts: every host has several IPv6 addresses."""
+        known = {self.own_ipv4, *self.claimed} - {NO_IPV4, address}
+        return bool(known)
+
+    @property
+    def routes(self) -> bool:
+        """On a LAN with public addresses, a host's own is not a sign of that."""
+        return bool(self.forwarded) and self.forwarded[:14] != self.own_ipv4[:14]
+
+
+class Stations(RecentTable[int, Station]):
+    def __init__(self) -> None:
+        super().__init__(Station, 7 * DAY)
+        self.routers: dict[int, Station] = {}
+
+    def of(self, mac: int) -> Station:
+        return self.get(mac) or Station()
+
+    def note(self, message: LinkMessage) -> Station:
+        station = self.entry(message.sender)
+        station.last = message.time
+        if message.sort == Sort.FORWARDING:
+            if not station.forwarded:
+                station.forwards_since = message.time
+            station.forwarded, station.forwarded_at = message.address, message.time
+            if len(self.routers) < MAX_ROUTERS:
+                self.routers[message.sender] = station
+        elif message.sort == Sort.FAILOVER:
+            station.does_failover = True
+        return station
+
+    def expire(self, now: int) -> None:
+        super().expire(now)
+        self.routers = {mac: each for mac, each in self.routers.items() if self.get(mac) is each}

@@ -1,0 +1,166 @@
+"""Sweeps by ARP or neighbour solicitation: asking for many addresses at which nobody is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice, pairwise
+
+from nad_agent import DAY, HOUR, MINUTE
+from nad_agent.detectors.lan.recent import RecentTable
+from nad_agent.detectors.lan.stations import NEVER, Station
+from nad_agent.detectors.lan.wording import as_lead, on_link, some_named
+from nad_agent.incidents.alert import MAX_LISTED, Severity, Traffic
+from nad_agent.incidents.finding import Finding
+from nad_agent.incidents.incident import QUIET_TIME, Description
+from nad_agent.incidents.lead import Lead
+from nad_agent.incidents.site import Site
+from nad_agent.incidents.statements import Statement, state_incident
+from nad_agent.incidents.wording import counted, duration
+from nad_agent.kinds import SCAN
+from nad_agent.meter.link_messages import UNSPECIFIED, Link, LinkMessage, is_ipv4
+from nad_agent.meter.records import mac_text, unpacked
+
+LEAST_ABSENT = 32  # addresses asked for within the window
+WINDOW = HOUR
+MAX_TARGETS = 1024  # kept for one sweep
+MAX_SWEEPS = 64  # going on at once, each with its targets
+MAX_SWEEPERS = 256  # whose earlier sweeps are remembered
+REMEMBERED_SWEEPS, MEMORY = 4, 60 * DAY
+LEAD_SCORE = 0.1
+
+
+@dataclass(slots=True)
+class Sweep:
+    source: bytes
+    first: int
+    is_habit: bool
+    targets: dict[bytes, None]
+    questions: int
+    answered: dict[bytes, None] = field(default_factory=dict)
+    has_more_targets: bool = False
+
+
+@dataclass(slots=True)
+class Asker:
+    last: int = NEVER  # when it asked for an unknown address
+    unknown: dict[bytes, int] = field(default_factory=dict)  # and when each was first asked for
+    sweep: Sweep | None = None
+
+
+class Sweeps:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self.askers: RecentTable[tuple[Link, int, bool], Asker] = RecentTable(Asker, WINDOW)
+        self.history: dict[int, list[int]] = {}  # when each MAC address swept, since the epoch
+        self._sweeping: list[Asker] = []
+        self._habits: dict[int, tuple[LinkMessage, Sweep, int]] = {}  # the latest, with its epoch
+
+    def note_answer(self, message: LinkMessage) -> None:
+        if self._sweeping:
+            asker = self.askers.get((message.link, message.receiver, is_ipv4(message.address)))
+            if asker and asker.sweep and len(asker.sweep.answered) < MAX_TARGETS:
+                asker.sweep.answered[message.address] = None
+
+    def judge(self, message: LinkMessage, station: Station) -> Finding[Statement] | None:
+        now, target = message.time, message.peer
+        # A router asks on behalf of whoever probes through it, and a DHCP server before it offers.
+        if self._site.devices.bindings.at(target, now) or station.serves or station.routes:
+            return None
+        asker = self.askers.entry((message.link, message.sender, is_ipv4(target)))
+        if asker.sweep and now - asker.last > QUIET_TIME:
+            asker.sweep = None
+        if sweep := asker.sweep:
+            if target in sweep.targets and now - asker.last > MINUTE:
+                return None  # asking on for one absent host does not keep a sweep going
+            sweep.questions += message.total
+            sweep.has_more_targets |= message.total > 1 or len(sweep.targets) >= MAX_TARGETS
+            if len(sweep.targets) < MAX_TARGETS:
+                sweep.targets[target] = None
+        else:
+            asker.unknown.setdefault(target, now)
+            sweep = self._begin_sweep(message, station, asker)
+        asker.last = now
+        if sweep is None:
+            return None
+        if sweep.is_habit:
+            self._habits[message.sender] = message, sweep, self._site.epoch
+            return None
+        key = (SCAN, message.sender) if sweep.source in UNSPECIFIED else None
+        return state_incident(now, self._describe(message, sweep), key=key)
+
+    def _begin_sweep(self, message: LinkMessage, station: Station, asker: Asker) -> Sweep | None:
+        now, bindings = message.time, self._site.devices.bindings
+        if len(asker.unknown) < LEAST_ABSENT:
+            return None
+        asker.unknown = {
+            target: time
+            for target, time in asker.unknown.items()
+            if now - time <= WINDOW and not bindings.at(target, now)
+        }
+        if len(asker.unknown) < LEAST_ABSENT:
+            return None
+        self._sweeping = [each for each in self._sweeping if each.sweep and each is not asker]
+        if len(self._sweeping) >= MAX_SWEEPS:
+            self._sweeping.pop(0).sweep = None
+        self._sweeping.append(asker)
+        station.swept_at, own = now, station.own(message.address)
+        asker.sweep = Sweep(
+            source=message.address if own in UNSPECIFIED else own,
+            first=min(asker.unknown.values()),
+            is_habit=self._is_habit(message.sender, now + self._site.epoch),
+            targets=dict.fromkeys(asker.unknown),
+            questions=len(asker.unknown),
+        )
+        asker.unknown = {}
+        return asker.sweep
+
+    def _is_habit(self, mac: int, now: int) -> bool:
+        """From the third sweep on, unless it comes after a far longer pause than any before."""
+        earlier = [time for time in self.history.pop(mac, []) if now - time < MEMORY]
+        self.history[mac] = [*earlier[1 - REMEMBERED_SWEEPS :], now]
+        if len(self.history) > MAX_SWEEPERS:
+            oldest = next(iter(self.history))
+            del self.history[oldest]
+            self._habits.pop(oldest, None)
+        pauses = [later - time for time, later in pairwise(earlier)]
+        return bool(pauses) and now - earlier[-1] <= 3 * max(pauses)
+
+    def _describe(self, message: LinkMessage, sweep: Sweep) -> Description:
+        now, source = message.time, sweep.source
+        least = "at least " if sweep.has_more_targets else ""
+        evidence = [
+            f"{mac_text(message.sender)} asked the link for {least}{len(sweep.targets):,} unknown "
+            f"addresses in {duration(now - sweep.first)}, {counted(sweep.questions, 'time')} in all"
+        ]
+        if sweep.answered:
+            evidence.append(f"answered by {some_named(self._site.devices, sweep.answered, now)}")
+        targets = (*islice(sweep.answered, MAX_LISTED), *islice(sweep.targets, MAX_LISTED))
+        return on_link(message, _expression(message))(
+            kind=SCAN,
+            title="ARP sweep" if is_ipv4(source) else "neighbour sweep",
+            severity=Severity.LOW,
+            first_seen=sweep.first,
+            source=source,
+            destination=targets[0],
+            source_mac=message.sender,
+            targets=tuple(dict.fromkeys(targets)),
+            evidence=tuple(evidence),
+            traffic=Traffic(
+                packets_to_victim=sweep.questions, packets_from_victim=len(sweep.answered)
+            ),
+        )
+
+    def leads(self) -> Iterator[Lead]:
+        for message, sweep, epoch in self._habits.values():
+            facts = self._describe(message, replace(sweep, answered={}))
+            yield as_lead(facts, epoch, LEAD_SCORE, "this device sweeps regularly")
+
+
+def _expression(message: LinkMessage) -> str:
+    """ARP is matched by the sender's hardware address: the IP address in it may be made up."""
+    if not is_ipv4(message.address):
+        return f"icmp6 and (ip6[40] = 135 or ip6[40] = 136) and host {unpacked(message.address)}"
+    high, low = divmod(message.mac, 1 << 16)
+    asked, answered = (
+        f"(arp[{at}:4] = {high:#x} and arp[{at + 4}:2] = {low:#x})" for at in (8, 18)
+    )
+    return f"arp and ({asked} or {answered})"

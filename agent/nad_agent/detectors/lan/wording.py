@@ -1,0 +1,56 @@
+"""What the descriptions of all incidents on the link have in common."""
+
+from collections.abc import Collection
+from functools import partial
+from itertools import islice
+
+from nad_agent.detectors.lan import LAN
+from nad_agent.devices.table import DeviceTable
+from nad_agent.incidents.filters import Framing, with_vlans
+from nad_agent.incidents.incident import Description
+from nad_agent.incidents.lead import Lead
+from nad_agent.meter.link_messages import LinkMessage, is_ipv4
+from nad_agent.meter.records import ICMPV6, mac_text, unpacked
+
+MOST_NAMED = 4  # in one line of evidence
+
+
+def on_link(message: LinkMessage, expression: str) -> "partial[Description]":
+    """A description up to that message, with this tcpdump expression."""
+    version = 4 if is_ipv4(message.address) else 6
+    return partial(
+        Description,
+        last_seen=message.time,
+        protocol="ARP" if version == 4 else ICMPV6,
+        detectors=(LAN,),
+        score=1.0,
+        filter=with_vlans(expression, message.vlans),
+        framing=Framing(message.interface, message.vlans, version),
+        is_on_link=True,
+    )
+
+
+def as_lead(facts: Description, epoch: int, score: float, why_no_incident: str) -> Lead:
+    return Lead(
+        kind=str(facts.kind),
+        src_ip=str(unpacked(facts.source)),
+        dest_ip=str(unpacked(facts.destination)),
+        score=score,
+        evidence=(*facts.evidence, why_no_incident),
+        title=facts.title or facts.kind.display_name,
+        first_seen=facts.first_seen + epoch,
+        last_seen=facts.last_seen + epoch,
+        filter=facts.filter,
+        src_mac=mac_text(facts.source_mac),
+    )
+
+
+def named(devices: DeviceTable, address: bytes, time: int) -> str:
+    name = devices.name_at(address, time)
+    return f"{unpacked(address)} ({name})" if name else str(unpacked(address))
+
+
+def some_named(devices: DeviceTable, addresses: Collection[bytes], time: int) -> str:
+    first = ", ".join(named(devices, address, time) for address in islice(addresses, MOST_NAMED))
+    others = len(addresses) - MOST_NAMED
+    return f"{first} and {others:,} more" if others > 0 else first
