@@ -4,11 +4,20 @@ import argparse
 import csv
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from nad_training.commands import options
-from nad_training.lab import SCENARIOS, Scenario, demo, generate, home_week, to_pcap
-from nad_training.lab.manifest import COLUMNS, manifest_row
+from nad_training.lab import SCENARIOS, demo, generate, home_week, to_pcap
+from nad_training.lab.link_recipes import LINK_SCENARIOS, generate_link
+from nad_training.lab.manifest import COLUMNS, link_manifest_row, manifest_row
+from nad_training.lab.stories import demo_link, week_link
 from nad_training.results import Results
+
+
+class Capture(NamedTuple):
+    content: bytes
+    packets: int
+    row: dict[str, str]  # of the manifest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--scenario",
         nargs="+",
         action="extend",
-        choices=(*SCENARIOS, "week", "demo"),
+        choices=(*SCENARIOS, *LINK_SCENARIOS, "week", "demo"),
         metavar="NAME",
         help="any of %(choices)s (default: all but week and demo)",
     )
@@ -31,20 +40,32 @@ def run(args: argparse.Namespace) -> None:
     with (args.out / "manifest.csv").open("w", newline="", encoding="utf-8") as manifest:
         writer = csv.DictWriter(manifest, COLUMNS)
         writer.writeheader()
-        for file, scenario in _scenarios(args.scenario or list(SCENARIOS), seeds):
-            (args.out / file).write_bytes(to_pcap(scenario.packets))
-            writer.writerow(row := manifest_row(file, scenario))
-            families[row.get("family", "benign")] += 1
-            packets += len(scenario.packets)
+        for capture in _captures(args.scenario or [*SCENARIOS, *LINK_SCENARIOS], seeds):
+            (args.out / capture.row["file"]).write_bytes(capture.content)
+            writer.writerow(capture.row)
+            families[capture.row.get("family", "benign")] += 1
+            packets += capture.packets
     results.metrics |= {"captures": families.total(), "packets": packets, "families": families}
     results.table("Lab captures", ("family", "captures"), families.items())
     results.write()
 
 
-def _scenarios(names: list[str], seeds: range) -> Iterator[tuple[str, Scenario]]:
+def _captures(names: list[str], seeds: range) -> Iterator[Capture]:
     for name in dict.fromkeys(names):
-        if name == "demo":
-            yield "demo.pcap", demo()
-            continue
-        for seed in seeds:
-            yield f"{name}-{seed}.pcap", home_week(seed) if name == "week" else generate(name, seed)
+        for seed in seeds[:1] if name == "demo" else seeds:
+            yield _capture(name, seed, "demo.pcap" if name == "demo" else f"{name}-{seed}.pcap")
+
+
+def _capture(name: str, seed: int, file: str) -> Capture:
+    if name in LINK_SCENARIOS:
+        link = generate_link(name, seed)
+        return Capture(link.to_pcap(), len(link), link_manifest_row(file, name, link))
+    if name in SCENARIOS:
+        scenario = generate(name, seed)
+        return Capture(
+            to_pcap(scenario.packets), len(scenario.packets), manifest_row(file, scenario)
+        )
+    story = demo() if name == "demo" else home_week(seed)
+    link = demo_link(story) if name == "demo" else week_link(seed, story)
+    packets = len(story.packets) + len(link)
+    return Capture(link.to_pcap(story.packets), packets, manifest_row(file, story))

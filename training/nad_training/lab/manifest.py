@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from ipaddress import IPv6Address
 
+from nad_training.lab.link import Link
 from nad_training.lab.packets import MICROSECONDS, Packets
 from nad_training.lab.scenario import Attack, Scenario
 
@@ -17,13 +18,14 @@ COLUMNS = (
     "attack_start",
     "parties",
     "victims",
+    "attacker_mac",
 )
 MOST_LISTED = 1000  # a larger side is left out: it would not fit in a CSV field
 
 
 def manifest_row(file: str, scenario: Scenario) -> dict[str, str]:
     """Of several attacks, the row names the parties of all and describes the first."""
-    row = {"file": file, "source": f"lab-{scenario.name}", "split": "train", "kind": "benign"}
+    row = _benign_row(file, scenario.name)
     if not scenario.attacks:
         return row
     first = min(scenario.attacks, key=lambda attack: attack.start)
@@ -39,6 +41,25 @@ def manifest_row(file: str, scenario: Scenario) -> dict[str, str]:
         "parties": " ".join(sources + victims),
         "victims": " ".join(victims),
     }
+
+
+def link_manifest_row(file: str, name: str, link: Link) -> dict[str, str]:
+    row, attack = _benign_row(file, name), link.attack
+    if attack is None:
+        return row
+    return row | {
+        "kind": "mixed",
+        "family": attack.kind,
+        "tier": "core",
+        "attack_rule": attack.rule,
+        "attack_start": f"{attack.start / MICROSECONDS:.6f}",
+        "parties": " ".join(map(str, attack.parties)),
+        "attacker_mac": (attack.attacker_mac or b"").hex(":"),
+    }
+
+
+def _benign_row(file: str, name: str) -> dict[str, str]:
+    return {"file": file, "source": f"lab-{name}", "split": "train", "kind": "benign"}
 
 
 def _text(packed: bytes) -> str:

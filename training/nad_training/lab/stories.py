@@ -1,4 +1,4 @@
-"""Two longer stories: an honest week, and a short demonstration with three things to find."""
+"""Two longer stories: an honest week, and a short demonstration with four things to find."""
 
 from dataclasses import replace
 
@@ -6,6 +6,8 @@ import numpy as np
 
 from nad_agent import kinds
 from nad_training.lab.devices import FAILURES, Device, discover
+from nad_training.lab.link import Link, station_of
+from nad_training.lab.link_recipes import poison
 from nad_training.lab.media import watch
 from nad_training.lab.network import Network
 from nad_training.lab.packets import MICROSECONDS, SYN
@@ -47,6 +49,34 @@ def home_week(seed: int, devices: int = 30, days: float = 7) -> Scenario:
                 if dice.chance(0.1):
                     watch(net, time, person, dice.count(3000, 30_000))
     return Scenario("week", packet_table(net))
+
+
+def week_link(seed: int, week: Scenario) -> Link:
+    """The ARP and DHCP of `home_week`, and each day a guest's phone with a random MAC address."""
+    net = Network(f"week {seed}", budget=0)
+    link = Link(f"week link {seed}", net.router, net.epoch)
+    link.accompany(week.packets)
+    days = int((week.packets["time"][-1] / MICROSECONDS - net.epoch) // DAY)
+    for day in range(days):
+        phone = station_of(net.router + 200 + day, "phone")._replace(
+            mac=link.new_mac(is_random=True)
+        )
+        link.join(day * DAY + 18 * HOUR, phone)
+        link.live(phone, day * DAY + 18 * HOUR + 10, day * DAY + 21 * HOUR)
+    return link
+
+
+def demo_link(story: Scenario) -> Link:
+    """The names of `demo`'s hosts, and its scanner then posing as the gateway to the printer."""
+    scan, flood, slowdown = story.attacks
+    sides = scan.sources, scan.targets, flood.targets, slowdown.targets
+    hosts = [int.from_bytes(min(side)[12:]) for side in sides]
+    names = dict(zip(hosts, ("hallway-camera", "printer", "web-shop", "database"), strict=True))
+    link = Link("demo link", Network("demo", budget=0).router, DEMO_EPOCH)
+    link.accompany(story.packets, names)
+    camera, printer = (station_of(host, names[host]) for host in hosts[:2])
+    poison(link, list(range(100, 140, 2)), camera, printer, "reply")
+    return link
 
 
 def demo() -> Scenario:
