@@ -1,5 +1,6 @@
 """Reads a manifest of labelled captures."""
 
+import math
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import NamedTuple
@@ -8,25 +9,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nad_agent.detectors.attacks.manifest import BENIGN
+from nad_agent.devices.device import device_key
 from nad_agent.errors import NadError
 from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, Records, as_number
 from nad_training.tables.reading import Table, read_table
 
-_COLUMNS = (
-    *("source", "split", "family", "tier"),
-    *("attack_rule", "attack_start", "parties", "victims"),
-)
+SPLITS = ("train", "test", "study")
+TIERS = ("core", "stretch", "lead")
+_COLUMNS = ("split", "family", "tier", "attack_rule", "parties", "victims")
+_OPTIONAL_COLUMNS = ("source", "attacker_mac", "tolerated")
+# Read as typed: a path may hold two spaces, and a time of "n/a" is not the same as none.
+_RAW_COLUMNS, _OPTIONAL_RAW_COLUMNS = ("file", "attack_start"), ("attack_end", "background")
 _PROTOCOLS = {"tcp": (TCP,), "udp": (UDP,), "icmp": (ICMP, ICMPV6), "arp": ()}
 
 
 class Truth(NamedTuple):
-    """What a capture holds. For a benign one, nothing is set."""
+    """What a capture holds. For a benign one, at most `tolerated` is set."""
 
     family: str = ""
     tier: str = ""
     start: float = 0  # epoch seconds of the attack's first packet
     parties: frozenset[str] = frozenset()  # addresses that a true alert may name
     victims: frozenset[str] = frozenset()  # an alert that blames one is false
+    attacker_mac: str = ""  # if set, a true alert gives it, whichever addresses it names
+    tolerated: frozenset[str] = frozenset()  # kinds that count neither way
+    infected: str = ""  # the device of a background capture that the attack was moved onto
+    end: float = math.inf
 
 
 class Entry(NamedTuple):
@@ -35,17 +43,22 @@ class Entry(NamedTuple):
     split: str
     truth: Truth
     rule: str  # which packets are the attack
+    background: Path | None = None  # a capture to merge with this one
 
 
 def read_catalogue(path: Path, split: str) -> list[Entry]:
     """The captures of one split. `path` is a `manifest.csv`, or the folder that holds it."""
     table = read_table(path / "manifest.csv" if path.is_dir() else path)
     columns = {name: table.text(name).fillna("") for name in _COLUMNS}
-    columns["file"] = table.cells[table.require("file")].astype(str).str.strip()  # not tidied
+    columns |= {name: table.text(name).fillna("") for name in filter(table.find, _OPTIONAL_COLUMNS)}
+    for name in (*_RAW_COLUMNS, *filter(table.find, _OPTIONAL_RAW_COLUMNS)):
+        columns[name] = table.cells[table.require(name)].astype(str).str.strip()
+    blank = dict.fromkeys((*_OPTIONAL_COLUMNS, *_OPTIONAL_RAW_COLUMNS), "")
     entries = []
     for line in table.cells.index:
         try:
-            entries.append(_entry(table, {name: cells[line] for name, cells in columns.items()}))
+            row = blank | {name: cells[line] for name, cells in columns.items()}
+            entries.append(_entry(table, row))
         except ValueError as error:
             raise NadError(f"{table.path}, line {line}: {error}") from None
     if not (chosen := [entry for entry in entries if entry.split == split]):
@@ -54,22 +67,47 @@ def read_catalogue(path: Path, split: str) -> list[Entry]:
 
 
 def _entry(table: Table, row: dict[str, str]) -> Entry:
-    split, family, tier = (row[name].casefold() for name in ("split", "family", "tier"))
-    if split not in ("train", "test"):
-        raise ValueError(f"the split is {split!r}; write train or test")
-    truth = Truth()
-    if family not in ("", BENIGN):
-        if tier not in ("core", "stretch"):
-            raise ValueError(f"the tier of an attack is {tier!r}; write core or stretch")
-        start = table.number(row["attack_start"] or "0")
-        if start is None:
-            raise ValueError(f"attack_start is {row['attack_start']!r}; write seconds since 1970")
-        parties, victims = (
-            frozenset(str(ip_address(text)) for text in row[name].split())
-            for name in ("parties", "victims")
-        )
-        truth = Truth(family.replace(" ", "_"), tier, start, parties, victims)
-    return Entry(table.path.parent / row["file"], row["source"], split, truth, row["attack_rule"])
+    split, folder = row["split"].casefold(), table.path.parent
+    if split not in SPLITS:
+        raise ValueError(f"the split is {split!r}; write train, test or study")
+    truth, path = _truth(table, row), folder / row["file"]
+    background = folder / row["background"] if truth.infected else None
+    source = row["source"] or path.parent.name
+    return Entry(path, source, split, truth, row["attack_rule"], background)
+
+
+def _truth(table: Table, row: dict[str, str]) -> Truth:
+    family, tier = row["family"].casefold(), row["tier"].casefold()
+    tolerated = frozenset(row["tolerated"].casefold().split())
+    if family in ("", BENIGN):
+        return Truth(tolerated=tolerated)
+    if tier not in TIERS:
+        raise ValueError(f"the tier of an attack is {tier!r}; write core, stretch or lead")
+    parties, victims = (
+        [str(ip_address(text)) for text in row[name].split()] for name in ("parties", "victims")
+    )
+    if row["background"] and not parties:
+        raise ValueError("an attack with a background needs its infected device as the first party")
+    return Truth(
+        family=family.replace(" ", "_"),
+        tier=tier,
+        start=_seconds(table, row, "attack_start") or 0,
+        parties=frozenset(parties),
+        victims=frozenset(victims),
+        attacker_mac=row["attacker_mac"] and device_key(row["attacker_mac"]),
+        tolerated=tolerated,
+        infected=parties[0] if row["background"] else "",
+        end=_seconds(table, row, "attack_end") or math.inf,
+    )
+
+
+def _seconds(table: Table, row: dict[str, str], name: str) -> float | None:
+    if not row[name]:
+        return None
+    seconds = table.number(row[name])
+    if seconds is None or not 0 <= seconds < math.inf:
+        raise ValueError(f"{name} is {row[name]!r}; write seconds since 1970, or leave it empty")
+    return seconds
 
 
 def matches_rule(rule: str, flows: Records) -> NDArray[np.bool_]:
