@@ -5,9 +5,10 @@ import random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scapy.layers.l2 import ARP, Ether
 
-from nad_agent.incidents.alert import Phase
-from support.captures import START, Metering, batch
+from nad_agent.incidents.alert import Phase, Severity
+from support.captures import START, Metering, at, batch
 from support.incidents import incidents_of
 from support.wire import ACK, SYN, Wire, outside
 
@@ -81,6 +82,7 @@ def test_a_sweep_ends_with_its_true_totals_and_what_it_found(hosts, ports, seed)
     assert set(end.ports) == {f"tcp/{port}" for port in ports}
     assert set(end.open_ports) == {f"{host} tcp/{port}" for host, port in is_open}
     assert {host for host, _ in is_open} <= set(end.targets)
+    assert len(end.targets) == min(hosts, 32)
     assert end.traffic.frame_bytes_to_victim == 54 * len(probes)
     assert not end.source_verified
 
@@ -141,6 +143,24 @@ def test_a_storm_is_a_few_incidents_that_keep_the_totals():
     assert len(run.alerts) < 30
     assert storm.evidence[0] == f"{1001 - len(ends):,} attackers at once"
     assert sum(end.traffic.packets_to_victim for end in ends) == pytest.approx(80_000, rel=0.02)
+
+
+def test_an_arp_sweep_joins_the_port_scan_that_follows_it():
+    wire, mac = Wire(), "02:00:c0:a8:01:42"
+    wire.scan(30, "192.168.1.66", SERVER)
+    asking = Ether(src=mac, dst="ff:ff:ff:ff:ff:ff") / ARP(hwsrc=mac, psrc="192.168.1.66")
+    sweep = []
+    for host in range(1, 255):
+        asking.pdst = f"192.168.1.{host}"
+        sweep.append(at(host / 100, asking))
+    [alerts] = incidents_of([batch(sweep + wire.frames())])
+    assert [(alert.title, alert.severity) for alert in alerts] == [
+        ("ARP sweep", Severity.LOW),
+        ("port scan", Severity.HIGH),
+        ("port scan", Severity.HIGH),
+    ]
+    assert alerts[-1].first_seen == alerts[0].first_seen
+    assert "lan" in alerts[-1].detectors
 
 
 def test_a_slowdown_that_a_flood_explains_is_part_of_it():

@@ -26,6 +26,11 @@ DETECTORS = [
         "nad_agent.detectors.latency.detector:LatencyDetector",
     ),
     Listing(
+        {"lan": "local network"},
+        "spoofing, sweeps, rogue servers and DHCP starvation on the local link",
+        "nad_agent.detectors.lan.detector:LanDetector",
+    ),
+    Listing(
         {"habits": "habits"},
         "devices that start checking in with strangers, or uploading to them",
         "nad_agent.detectors.habits.detector:HabitsDetector",

@@ -39,6 +39,9 @@ def describe_attack(attack: Attack, site: Site) -> Description:
     evidence = Evidence(kind, figures, flows[0])
     source, victim = _source(attack, site), parties.victims.leader
     answers = _answers(attack, reach, scope, int(figures["until"])) if kind == SCAN else []
+    probed = [host for host, time in reach.tally.probed.items() if time <= figures["until"]]
+    if scope & VICTIM:
+        probed = []
     open_ports = [answer for answer in answers if answer[1] in (TCP, UDP)]
     port = reach.service & 0xFFFF if scope & SERVICE and protocol in (TCP, UDP) else None
     sentences = [*evidence.sentences(), *_remarks(attack, len(open_ports))]
@@ -71,6 +74,7 @@ def describe_attack(attack: Attack, site: Site) -> Description:
             [victim],
             (host for host, *_ in answers),
             parties.inside_victims.commonest(),
+            sorted(probed, key=site.is_home, reverse=True),
             parties.victims.commonest(),
         ),
         ports=((protocol, port),) if port is not None else _ports(attack, figures, answers),
@@ -117,12 +121,12 @@ def _answers(attack: Attack, reach: Reach, scope: int, until: int) -> list[tuple
 def _ports(
     attack: Attack, figures: np.void, answers: list[tuple[bytes, int, int]]
 ) -> tuple[tuple[int, int], ...]:
-    """If there are too many, those that were open or most attacked."""
+    """If there are too many: those that were open, tried first or most attacked."""
     counts = attack.parties.services.counts
-    services = [
-        *(service for service in attack.parties.services.commonest() if counts[service] > 1),
-        *figures["first_services"][: figures["services"]].tolist(),
-    ]
+    services = figures["first_services"][: figures["services"]].tolist()
+    if attack.kind != SCAN and figures["services"] > MAX_LISTED:
+        least = max(2, attack.parties.services.total / MAX_LISTED)
+        services = [service for service, count in counts.items() if count >= least]
     ports = [(protocol, port) for _, protocol, port in answers]
     ports += [divmod(service, 1 << 16) for service in services]
     kept = [port for port in dict.fromkeys(ports) if port[0] in (TCP, UDP)]

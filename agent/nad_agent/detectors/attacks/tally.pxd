@@ -13,7 +13,7 @@ cdef class Tally:
     cdef DistinctSet accomplices
     cdef i64 active_until, last_record
     cdef bint is_settled, lists_answers
-    cdef readonly dict answers
+    cdef readonly dict answers, probed
 
     cdef int shared(self, ActivityRef activity, bint is_reversed) noexcept
     cdef int add(self, ActivityRef activity) except -1

@@ -4,6 +4,8 @@ Which parties and ports an attack covers shows only as it goes on. So each scope
 might come to select is counted from the start.
 """
 
+import struct
+
 import cython
 import numpy as np
 from cython.cimports.nad_agent._c import memcpy, memory_of, u32, u64
@@ -33,7 +35,7 @@ from nad_agent.meter.outbox import record_type
 MAX_HOSTS = 10_001  # that are told apart
 MAX_SERVICES = 1 << 17
 MAX_ACCOMPLICES = 65_536
-MAX_ANSWERS = 1024
+MAX_ANSWERS, MAX_PROBED = 1024, 256
 FIGURES = record_type(sample_figures(), cython.sizeof(Figures))
 
 SOURCE, VICTIM, SERVICE, NETWORK = SAME_SOURCE, SAME_VICTIM, SAME_SERVICE, SAME_NETWORK
@@ -63,6 +65,7 @@ class Tally:
         self.lists_answers = lists_answers
         # Host and service, to when it answered the source and whether it served a request.
         self.answers: dict[tuple[bytes, int], tuple[int, bool]] = {}
+        self.probed: dict[bytes, int] = {}  # hosts that did not serve the source, and when
         self.active_until, self.is_settled = 1 << 62, False
 
     def keep_active(self, until: int) -> None:
@@ -164,7 +167,11 @@ class Tally:
         members: DistinctSet = self.distinct[3 * number]
         figures.sources += members.add(address_digest(activity.ends.source, _ALL_BITS))
         members = self.distinct[3 * number + 1]
-        figures.victims += members.add(address_digest(activity.ends.destination, _ALL_BITS))
+        if members.add(address_digest(activity.ends.destination, _ALL_BITS)):
+            figures.victims += 1
+            is_probe: cython.bint = self.lists_answers and not activity.facts & known.SERVED
+            if is_probe and self.scopes[number] == SAME_SOURCE and len(self.probed) < MAX_PROBED:
+                self.probed[_packed(activity.ends.destination)] = activity.since
         members = self.distinct[3 * number + 2]
         service: u32 = _service(activity, False)
         if members.add(service + 1):
@@ -177,8 +184,7 @@ class Tally:
         was_served: cython.bint = activity.facts & known.SERVED != 0
         # A scanner's ordinary traffic must leave room for what its scan finds.
         if len(self.answers) < (MAX_ANSWERS // 2 if was_served else MAX_ANSWERS):
-            high: object = activity.ends.destination.high
-            host = (high << 64 | activity.ends.destination.low).to_bytes(16)  # type: ignore[operator]
+            host = _packed(activity.ends.destination)
             self.answers.setdefault((host, _service(activity, False)), (activity.since, was_served))
         return 0
 
@@ -187,6 +193,11 @@ class Tally:
         for number in range(SCOPE_COUNT):
             self.settled[number] = self.running[number]
         self.is_settled = True
+
+
+@cython.cfunc
+def _packed(address: Address) -> bytes:
+    return struct.pack(">QQ", address.high, address.low)
 
 
 @cython.cfunc
