@@ -42,5 +42,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/all-installed: $(BUILD_INPUTS) | $(BIN)/python
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[train,report,notify,dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[train,cluster,report,notify,dev]'
 	touch $@ .venv/agent-installed

@@ -79,5 +79,7 @@ class Alert:
     ports: tuple[str, ...] = ()  # as "tcp/22"
     open_ports: tuple[str, ...] = ()  # as "192.168.1.5 tcp/22"
     domains: tuple[str, ...] = ()  # hostile text
+    # The networks that the filter asks for, if they say more than `sources` and `targets`.
+    filter_parties: tuple[str, ...] = ()
     source_verified: bool = False  # it completed handshakes, or was seen on the local link
     picture: SeriesChange | Rhythm | None = None

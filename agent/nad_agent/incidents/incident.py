@@ -62,6 +62,7 @@ class Description:
     ports: tuple[tuple[int, int], ...] = ()  # protocol and port, if more than `port`
     open_ports: tuple[tuple[bytes, int, int], ...] = ()  # host, protocol and port
     domains: tuple[str, ...] = ()
+    filter_parties: tuple[str, ...] = ()
     source_verified: bool = False
     picture: SeriesChange | Rhythm | None = None
 

@@ -45,7 +45,7 @@ def describe_attack(attack: Attack, site: Site) -> Description:
     open_ports = [answer for answer in answers if answer[1] in (TCP, UDP)]
     port = reach.service & 0xFFFF if scope & SERVICE and protocol in (TCP, UDP) else None
     sentences = [*evidence.sentences(), *_remarks(attack, len(open_ports))]
-    title = evidence.title()
+    selection, title = _selection(attack, reach, scope, flows[0]), evidence.title()
     if attack.fold is Fold.STORM:
         title = f"{kind.display_name} by many hosts"
         sentences.insert(0, f"{counted(len(attack.folded), 'attacker')} at once")
@@ -62,7 +62,8 @@ def describe_attack(attack: Attack, site: Site) -> Description:
         detectors=tuple(name for name in (EBF, AE2) if name in attack.detectors),
         score=attack.score / attack.findings,
         evidence=tuple(sentences),
-        filter=packet_filter(_selection(attack, reach, scope, flows[0]), framing),
+        filter=packet_filter(selection, framing),
+        filter_parties=tuple(str(party) for party in selection[:2] if party is not None),
         traffic=evidence.traffic,
         framing=framing,
         community_id=identities(flows)[0][-1],
