@@ -82,4 +82,5 @@ class Alert:
     # The networks that the filter asks for, if they say more than `sources` and `targets`.
     filter_parties: tuple[str, ...] = ()
     source_verified: bool = False  # it completed handshakes, or was seen on the local link
+    blocked_until: int | None = None  # set while the firewall drops all of `sources`
     picture: SeriesChange | Rhythm | None = None
