@@ -36,7 +36,8 @@ class Inventory(Detector):
         table, learn = self._table, self._learner.learn
         table.begin_batch(self._last_batch)
         self._last_batch, self._learner.epoch = batch.now, batch.epoch
-        for message in link_messages(batch):
+        self.site.link_messages = link_messages(batch)
+        for message in self.site.link_messages:
             table.watched_since = table.watched_since or batch.epoch
             device = learn(message)
             if device and not device.is_announced:

@@ -11,6 +11,7 @@ from nad_agent.incidents.finding import Finding
 from nad_agent.incidents.incident import Description, Incident
 from nad_agent.incidents.lead import Lead
 from nad_agent.kinds import Party
+from nad_agent.meter.link_messages import LinkMessage
 from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, as_number, mac_text, unpacked
 from nad_agent.notices import Notice
 from nad_agent.policy import AllowRule, Policy, Subject
@@ -33,6 +34,7 @@ class Site:
         self.policy, self.notify = policy, notify
         self.epoch = 0
         self.devices = DeviceTable()
+        self.link_messages: list[LinkMessage] = []  # of the current batch, which `devices` has had
         self.interfaces: tuple[str, ...] = ()
         # When each address was last blamed in an incident. It holds all of the earlier batches'
         # findings, so it is the same at any batch size only where a batch ends a whole hour.

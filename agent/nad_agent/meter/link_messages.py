@@ -3,7 +3,6 @@
 They share one stream so that their order is the same at any batch size.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -71,8 +70,8 @@ _RECORD = np.dtype(list(zip(LinkMessage._fields, _FORMATS.split(), strict=True))
 LINK_MESSAGES = Stream("link_messages", _RECORD, 1024)
 
 
-def link_messages(batch: Batch) -> Iterator[LinkMessage]:
-    return map(LinkMessage._make, batch.of(LINK_MESSAGES).tolist())
+def link_messages(batch: Batch) -> list[LinkMessage]:
+    return list(map(LinkMessage._make, batch.of(LINK_MESSAGES).tolist()))
 
 
 def is_ipv4(address: bytes) -> bool:

@@ -94,10 +94,10 @@ class LinkReader(Reader):
         self.questions, self.asked_array = Index(MAX_QUESTIONS), np.zeros(MAX_QUESTIONS, np.int64)
         self.asked_at = cython.cast(TimeArray, memory_of(self.asked_array))
         # A sender's burst is enough to show a sweep.
-        self.senders = Limiter(64, SECOND, has_reserve=True)
-        self.claimed = Limiter(8, SECOND)
-        self.clients = Limiter(8, SECOND)
-        self.servers = Limiter(64, SECOND, has_reserve=True)
+        self.senders = Limiter(48, 8 * SECOND, has_reserve=True)
+        self.claimed = Limiter(16, 8 * SECOND)
+        self.clients = Limiter(8, 8 * SECOND)
+        self.servers = Limiter(4, 30 * SECOND, has_reserve=True)
         self.sightings, self.forwarders = Limiter(1, MINUTE), Limiter(1, MINUTE)
         self.mdns = HostNameReader(HOST_NAMES._replace(capacity=0), 0)
 

@@ -15,7 +15,7 @@ from nad_agent.incidents.finding import Finding
 from nad_agent.incidents.lead import Lead
 from nad_agent.incidents.site import Site
 from nad_agent.incidents.statements import Statement
-from nad_agent.meter.link_messages import UNSPECIFIED, LinkMessage, Sort, link_messages
+from nad_agent.meter.link_messages import UNSPECIFIED, LinkMessage, Sort
 from nad_agent.meter.streams import Batch
 from nad_agent.summary import Summary
 
@@ -26,7 +26,7 @@ class SavedLan(NamedTuple):
 
 
 class LanDetector(Detector):
-    streams = ()  # the inventory, which is on with any detector, asks for the link messages
+    streams = ()  # the inventory, which is on with any detector, reads the link messages
     state_format = StateFormat(LAN, {1: SavedLan})
 
     def __init__(self, site: Site) -> None:
@@ -39,7 +39,7 @@ class LanDetector(Detector):
     def observe(self, batch: Batch) -> list[Finding[Statement]]:
         found: list[Finding[Statement] | None] = []
         starvation = self._starvation
-        for message in link_messages(batch):
+        for message in self.site.link_messages:
             if starvation.deadlines:
                 found += starvation.due_before(message.time)
             if message.sort == Sort.LEASE_REQUEST:

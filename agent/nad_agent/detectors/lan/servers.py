@@ -1,6 +1,7 @@
 """Rogue DHCP servers and IPv6 routers: those that contradict the established or the listed one."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from ipaddress import ip_network
 
 from nad_agent import DAY, HOUR, MINUTE, SECOND
@@ -188,8 +189,7 @@ class Servers:
     def _contradicts(self, role: Role, suspect: Server, rival: Server) -> bool:
         if self._is_listed(role, suspect) and suspect.address != rival.address:
             return False
-        networks = [ip_network(each.network) for each in (suspect, rival) if each.network]
-        if len(networks) == 2 and not networks[0].overlaps(networks[1]):  # type: ignore[arg-type]
+        if suspect.network and rival.network and not _overlap(suspect.network, rival.network):
             return True
         if suspect.resolvers and rival.resolvers and suspect.resolvers[0] not in rival.resolvers:
             return True
@@ -277,6 +277,11 @@ def _seniority(suspect: Server, rival: Server) -> str:
     if suspect.first - rival.first >= SENIORITY:
         return f"the second was there {duration(suspect.first - rival.first)} before the first"
     return "neither is known from before, so either may be the rogue"
+
+
+@lru_cache(maxsize=64)
+def _overlap(one: str, other: str) -> bool:
+    return ip_network(one).overlaps(ip_network(other))  # type: ignore[arg-type]
 
 
 def _differ_in_router(one: Server, other: Server) -> bool:
