@@ -110,6 +110,7 @@ class Site:
             score=facts.score,
             evidence=(*facts.evidence, *incident.remarks.values()),
             filter=facts.filter,
+            filter_parties=facts.filter_parties,
             traffic=facts.traffic,
             interface=(number < len(self.interfaces) and self.interfaces[number]) or None,
             vlans=tuple(filter(None, divmod(facts.framing.vlans, 1 << 12))),
