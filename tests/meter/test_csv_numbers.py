@@ -35,7 +35,13 @@ def test_text_equals_pythons(value):
     assert cells([value]) == [f"{value:.12g}"]
 
 
+@given(st.lists(st.integers(-(2**62), 2**62), min_size=1))
+def test_times_equal_numpys(microseconds):
+    times = np.array(microseconds, "datetime64[us]")
+    assert cells(times) == [text.replace("T", " ") for text in np.datetime_as_string(times)]
+
+
 def test_mixed_columns():
     times = np.array([0, 1_767_323_045_000_001], "datetime64[us]")
-    lines = csv_lines([np.array(["a", "::1"], object), times, np.array([np.nan, 2.5])])
+    lines = csv_lines([np.array([b"a", b"::1"]), times, np.array([np.nan, 2.5])])
     assert lines == b"a,1970-01-01 00:00:00.000000,\n::1,2026-01-02 03:04:05.000001,2.5\n"

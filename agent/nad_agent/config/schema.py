@@ -75,7 +75,7 @@ class Allow(msgspec.Struct, frozen=True, kw_only=True):
 
     def rule(self) -> AllowRule:
         ports = frozenset(chain.from_iterable(self.ports))
-        return AllowRule(**msgspec.structs.asdict(self) | {"ports": ports})
+        return AllowRule(**msgspec.structs.asdict(self))._replace(ports=ports)
 
 
 class Config(msgspec.Struct, frozen=True, kw_only=True):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nad_agent import SECOND
-from nad_agent.meter.identity import identities
+from nad_agent.meter.identity import identity_records
 from nad_agent.meter.records import (
     ICMP,
     ICMPV6,
@@ -29,20 +29,27 @@ Columns = Iterator[tuple[str, Column]]
 
 def flow_columns(flows: Records) -> dict[str, Column]:
     """Columns by name. Text has dtype `object`; a round-trip time that is unknown is NaN."""
-    ends, row = flows["ends"], flows["row"]
-    flow_id, source, destination, community_id = (
-        np.array(identities(flows), object).reshape(-1, 4).T
-    )
-    is_icmp = np.isin(ends["protocol"], (ICMP, ICMPV6))
+    columns = ascii_columns(flows)
+    for name, column in columns.items():
+        if column.dtype.kind == "S":
+            columns[name] = np.array(list(map(bytes.decode, column.tolist())), object)
+    return columns
+
+
+def ascii_columns(flows: Records) -> dict[str, Column]:
+    """The same with text as fixed-width bytes, so with no Python object for each flow."""
+    ends, row, names = flows["ends"], flows["row"], identity_records(flows)
+    protocol = ends["protocol"]
+    is_icmp = (protocol == ICMP) | (protocol == ICMPV6)
     forward, backward = row["forward"]["retransmissions"], row["backward"]["retransmissions"]
     syn_ack, ack = (np.where(row[leg] < 0, np.nan, row[leg]) for leg in ("syn_ack_rtt", "ack_rtt"))
     return {
-        "Flow ID": flow_id,
-        "Src IP": source,
+        "Flow ID": names["flow_id"],
+        "Src IP": names["source"],
         "Src Port": ends["source_port"],
-        "Dst IP": destination,
+        "Dst IP": names["destination"],
         "Dst Port": ends["destination_port"],
-        "Protocol": ends["protocol"],
+        "Protocol": protocol,
         "Timestamp": row["stamp"].astype("datetime64[us]"),
         **dict(_sizes_and_times(row)),
         **dict(_flags_and_totals(row)),
@@ -53,13 +60,13 @@ def flow_columns(flows: Records) -> dict[str, Column]:
         "Bwd TCP Retrans. Count": backward,
         "Total TCP Retrans. Count": forward + backward,
         "Total Connection Flow Time": np.where(
-            np.isin(ends["protocol"], (TCP, UDP)), row["last"] - flows["began"], 0
+            (protocol == TCP) | (protocol == UDP), row["last"] - flows["began"], 0
         ),
-        "Label": np.full(len(flows), "NeedManualLabel", object),
+        "Label": np.full(len(flows), b"NeedManualLabel"),
         "SynAck RTT": syn_ack,
         "AckDat RTT": ack,
         "TCP RTT": syn_ack + ack,
-        "Community ID": community_id,
+        "Community ID": names["community_id"],
     }
 
 

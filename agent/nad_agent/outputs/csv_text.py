@@ -5,69 +5,94 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.nad_agent._c import Matrix, WritableBytes, i64, u64
+from cython.cimports.nad_agent._c import SECOND, Matrix, i64, memory_of, u64
+from cython.cimports.nad_agent.meter._text import (
+    Layout,
+    Text,
+    Times,
+    write_character,
+    write_padded,
+    write_string,
+    write_whole,
+)
 from numpy.typing import NDArray
 
 _PRECISION = cython.declare(cython.double, 1e11)  # 12 significant digits
 _LARGEST = cython.declare(cython.double, 1e19)  # fits 64 bits
 _NUMBER_BYTES = 40  # a sign, 19 digits, a point, 18 decimals and a comma
+_TIME_BYTES = cython.declare(cython.int, 32)  # even for a year of six digits and a sign
 
 
 def csv_lines(columns: Sequence[NDArray[Any]]) -> bytes:
-    """Text must need no quoting. Numbers keep 12 significant digits; NaN is an empty cell."""
-    texts: list[list[str] | None] = [_as_text(column) for column in columns]
-    numeric = [column for column, text in zip(columns, texts, strict=True) if text is None]
-    numbers: Matrix = np.ascontiguousarray(np.array(numeric, float).T)
+    """Text is bytes that need no quoting. Numbers keep 12 significant digits; NaN is empty."""
     rows: i64 = len(columns[0])
-    room = rows * len(columns) * _NUMBER_BYTES + sum(sum(map(len, text)) for text in texts if text)
-    buffer = np.empty(room, np.uint8)
-    out: WritableBytes = buffer
-    at: i64 = 0
+    columns = [_as_text(column) if column.dtype.kind == "M" else column for column in columns]
+    # With a stride that is a power of two, a row's cells would all evict each other from the cache.
+    table = np.empty((len(columns), rows + 8))
+    layout = np.zeros((len(columns), 3), np.int64)  # of a text column: its start, stride and width
+    for number, column in enumerate(columns):
+        if column.dtype.kind == "S":
+            layout[number] = column.ctypes.data, column.strides[0], column.itemsize
+        else:
+            table[number, :rows] = column
+    buffer = np.empty(rows * (len(columns) * _NUMBER_BYTES + layout[:, 2].sum()) + 1, np.uint8)
+    start: Text = cython.cast(Text, memory_of(buffer))
+    return buffer[: _write_rows(start, table, layout, rows) - start].tobytes()
+
+
+@cython.cfunc
+@cython.boundscheck(False)
+def _write_rows(out: Text, numbers: Matrix, layout: Layout, rows: i64) -> Text:
     row: i64
+    column: i64
     for row in range(rows):
-        number: i64 = 0
-        for text in texts:
-            if text is None:
-                at = _write_number(out, at, numbers[row, number])
-                number += 1
+        for column in range(numbers.shape[0]):
+            if layout[column, 2]:
+                cell: cython.size_t = layout[column, 0] + row * layout[column, 1]
+                out = write_string(out, cython.cast(Text, cell), layout[column, 2])
+            elif numbers[column, row] == 0:  # most cells of a flood
+                out = write_character(out, ord("0"))
             else:
-                at = _write_text(out, at, text[row].encode())
-            out[at] = 0x2C  # comma
-            at += 1
-        out[at - 1] = 0x0A
-    return buffer[:at].tobytes()
+                out = _write_number(out, numbers[column, row])
+            out = write_character(out, ord(","))
+        write_character(out - 1, ord("\n"))
+    return out
 
 
-def _as_text(column: NDArray[Any]) -> list[str] | None:
-    if column.dtype.kind == "M":
-        return [text.replace("T", " ") for text in np.datetime_as_string(column).tolist()]
-    return column.tolist() if column.dtype.kind == "O" else None
+def _as_text(times: NDArray[np.datetime64]) -> NDArray[np.bytes_]:
+    """As `2026-01-02 03:04:05.000001`."""
+    days = times.astype("datetime64[D]")
+    distinct, of_row = np.unique(days, return_inverse=True)
+    texts: NDArray[np.bytes_] = distinct.astype(f"S{_TIME_BYTES}")[of_row]
+    of_day = (times - days).astype("timedelta64[us]")
+    microseconds: Times = of_day.view(np.int64)
+    row: i64
+    cell: Text = cython.cast(Text, memory_of(texts))
+    for row in range(microseconds.shape[0]):
+        seconds: u64 = microseconds[row] // SECOND
+        out: Text = write_string(cell, cell, _TIME_BYTES)  # to the end of the date
+        out = write_padded(write_character(out, ord(" ")), seconds // 3600, 2)
+        out = write_padded(write_character(out, ord(":")), seconds // 60 % 60, 2)
+        out = write_padded(write_character(out, ord(":")), seconds % 60, 2)
+        write_padded(write_character(out, ord(".")), microseconds[row] % SECOND, 6)
+        cell += _TIME_BYTES
+    return texts
 
 
 @cython.cfunc
 @cython.inline
-def _write_text(out: WritableBytes, at: i64, text: bytes) -> i64:
-    character: cython.int
-    for character in text:
-        out[at] = character
-        at += 1
-    return at
-
-
-@cython.cfunc
-@cython.inline
-def _write_number(out: WritableBytes, at: i64, value: cython.double) -> i64:
+def _write_number(out: Text, value: cython.double) -> Text:
     if value < 0:
-        out[at] = 0x2D  # minus
-        at += 1
+        out = write_character(out, ord("-"))
         value = -value
     elif not value >= 0:
-        return at
+        return out
     if value >= _LARGEST:  # only damaged lengths come to this
-        return _write_text(out, at, format(value, ".12g").encode())
+        text = format(value, ".12g").encode()
+        return write_string(out, text, len(text))
     whole: u64 = cython.cast(u64, value)
     if whole == value:
-        return _write_digits(out, at, whole, _digits(whole))
+        return write_whole(out, whole)
     places: cython.int = 0
     scale: u64 = 1
     while places < 18 and value * scale < _PRECISION:
@@ -76,32 +101,10 @@ def _write_number(out: WritableBytes, at: i64, value: cython.double) -> i64:
     fraction: u64 = cython.cast(u64, (value - whole) * scale + 0.5)
     if fraction == scale:
         whole, fraction = whole + 1, 0
-    at = _write_digits(out, at, whole, _digits(whole))
+    out = write_whole(out, whole)
     if fraction == 0:
-        return at
+        return out
     while fraction % 10 == 0:
         fraction //= 10
         places -= 1
-    out[at] = 0x2E  # point
-    return _write_digits(out, at + 1, fraction, places)
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _digits(value: u64) -> cython.int:
-    count: cython.int = 1
-    while value >= 10:
-        value //= 10
-        count += 1
-    return count
-
-
-@cython.cfunc
-@cython.inline
-def _write_digits(out: WritableBytes, at: i64, value: u64, count: cython.int) -> i64:
-    place: i64
-    for place in range(at + count - 1, at - 1, -1):
-        out[place] = 0x30 + value % 10
-        value //= 10
-    return at + count
+    return write_padded(write_character(out, ord(".")), fraction, places)

@@ -107,8 +107,8 @@ def _expendable(event: Event) -> Iterator[tuple[Any, str | int]]:
     metadata = alert["metadata"]
     yield from ((metadata, key) for key in ("last_seen", "flows"))
     yield from ((event, key) for key in ("flow_id", "flow"))
-    lists = [metadata[key] for key in LISTS if key in metadata]
-    while len(longest := max(lists, key=len, default=[])) > 1:
+    lists: list[list[str]] = [metadata.get(key, []) for key in LISTS]
+    while len(longest := max(lists, key=len)) > 1:
         yield longest, -1
     while len(metadata["evidence"]) > 1:
         yield metadata["evidence"], -1

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nad_agent.meter.columns import flow_columns
+from nad_agent.meter.columns import ascii_columns
 from nad_agent.meter.outbox import FLOW
 from nad_agent.meter.records import Records
 from nad_agent.outputs.csv_text import csv_lines
@@ -14,11 +14,11 @@ from nad_agent.statistics import Statistics
 if TYPE_CHECKING:
     from nad_agent.sensor import Sensor
 
-HEADER = ",".join(flow_columns(np.zeros(0, FLOW))).encode() + b"\n"
+HEADER = ",".join(ascii_columns(np.zeros(0, FLOW))).encode() + b"\n"
 
 
 def flow_lines(flows: Records) -> bytes:
-    return csv_lines(list(flow_columns(flows).values()))
+    return csv_lines(list(ascii_columns(flows).values()))
 
 
 class FlowCsv(LineFile):

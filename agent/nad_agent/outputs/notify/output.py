@@ -34,10 +34,12 @@ class Notifications(Output):
         new = []
         for number, url in enumerate(config.notify, 1):
             name = recipient_name(url, number)
-            if url not in old:
-                new.append(Recipient(url, name, self.run.is_live))
-            self._recipients[url] = old.pop(url, None) or new[-1]
-            self._recipients[url].name = name
+            if url in old:
+                self._recipients[url] = old.pop(url)
+                self._recipients[url].name = name
+            else:
+                self._recipients[url] = Recipient(url, name, self.run.is_live)
+                new.append(self._recipients[url])
         for recipient in old.values():
             if (backlog := recipient.retire()) and not new:
                 log.warning("%s was removed; unsent: %d", recipient.name, len(backlog))

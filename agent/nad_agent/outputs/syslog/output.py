@@ -92,7 +92,7 @@ class Syslog(Output):
 
     def _orphans(self, retired: list[Spool]) -> list[Spool]:
         """The spools of collectors that the settings no longer name."""
-        paths: set[Path | None] = set()
+        paths: set[Path] = set()
         if folder := self.config.state_dir:
             paths = set(folder.glob("*.spool")) - {spool.path for spool in retired}
             paths -= {spool_path(each.url, folder) for each in self.config.syslog}
