@@ -1,6 +1,8 @@
 """The `nad-agent` command. It imports what a run needs only once it knows the run."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 from collections.abc import Sequence
@@ -38,6 +40,9 @@ log = logging.getLogger(__name__)
 def main(argv: Sequence[str] | None = None) -> int:
     # OpenBLAS would start a spinning thread per core, for matrices too small to gain from it.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Searching the imported modules for cycles would take a sixth of a short run.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     log_to_stderr()
     try:
         return _run(_parser().parse_args(argv))

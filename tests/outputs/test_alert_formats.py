@@ -135,6 +135,12 @@ def test_long_lists_lose_their_tails_before_any_field_is_lost(body):
     assert [words for words in (*kept, "tcp/8001") if words not in encoded] == []
 
 
+def test_the_terminal_shows_all_open_ports_and_the_start_of_other_lists():
+    words = " ".join(text.paragraph(CROWDED, colour=False).split())
+    assert all(port in words for port in CROWDED.open_ports)
+    assert "tcp/8007 and more" in words
+
+
 def test_a_name_cannot_pass_for_other_fields():
     forged = 'x"; filter: all; y, src=10.0.0.1 dst=10.0.0.2|'
     alert = replace(SCAN, src_name=forged, domains=(forged,))

@@ -1,11 +1,16 @@
 # Writing ASCII into memory that the caller has made room in. Each returns where it stopped.
 
-from nad_agent._c cimport i64, u8, u64
+from nad_agent._c cimport i64, u64
 
 ctypedef char* Text
-ctypedef u8* OctetArray
 ctypedef const i64[::1] Times
-ctypedef const i64[:, ::1] Layout
+
+cdef struct CsvColumn:
+    size_t start, stride
+    size_t text_width  # 0 for numbers, which are doubles
+
+ctypedef CsvColumn* CsvColumnArray
+ctypedef double* NumberArray
 
 cdef extern from "<arpa/inet.h>" nogil:
     const char* inet_ntop(int family, const void* address, char* text, unsigned int size)

@@ -5,10 +5,16 @@ from socket import AF_INET6
 import cython
 import numpy as np
 from cython.cimports.nad_agent._c import memory_of, memset, u8, u16, u32, u64
+from cython.cimports.nad_agent.meter._digest import (
+    Block,
+    OctetArray,
+    RoundConstants,
+    Schedule,
+    State,
+)
 from cython.cimports.nad_agent.meter._flow import FlowArray
 from cython.cimports.nad_agent.meter._packet import Address, EndpointsRef
 from cython.cimports.nad_agent.meter._text import (
-    OctetArray,
     Text,
     inet_ntop,
     write_character,
@@ -23,8 +29,8 @@ from nad_agent.meter.records import Records
 _ADDRESS_BYTES = cython.declare(cython.int, 46)  # INET6_ADDRSTRLEN
 _IPV6 = cython.declare(cython.int, AF_INET6)
 _BASE64 = cython.declare(Text, b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")
-_START = cython.declare(u32[5], [0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476, 0xC3D2E1F0])
-_ROUND_CONSTANTS = cython.declare(u32[4], [0x5A827999, 0x6ED9EBA1, 0x8F1BBCDC, 0xCA62C1D6])
+_START = cython.declare(State, [0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476, 0xC3D2E1F0])
+_ROUND_CONSTANTS = cython.declare(RoundConstants, [0x5A827999, 0x6ED9EBA1, 0x8F1BBCDC, 0xCA62C1D6])
 
 IDENTITY = np.dtype(
     [("source", "S46"), ("destination", "S46"), ("community_id", "S30"), ("flow_id", "S108")]
@@ -76,7 +82,7 @@ def identity_records(flows: Records) -> Records:
 @cython.cfunc
 @cython.exceptval(check=False)
 def _write_address(out: Text, address: Address, version: u8) -> cython.void:
-    packed = cython.declare(u8[16])
+    packed = cython.declare(Block)
     _pack(packed, 0, address, version)
     if version != 4:
         inet_ntop(_IPV6, packed, out, _ADDRESS_BYTES)
@@ -126,7 +132,7 @@ def _write_community_id(out: Text, ends: EndpointsRef) -> cython.int:
     if is_reversed and not is_one_way:
         source, destination, one, other = destination, source, other, one
 
-    block = cython.declare(u8[64])
+    block = cython.declare(Block)
     memset(block, 0, 64)
     size: cython.int = _pack(block, 2, source, ends.version)  # after a seed of 0
     size = _pack_number(block, _pack(block, size, destination, ends.version), protocol << 8, 2)
@@ -150,7 +156,7 @@ def _sha1_in_place(block: OctetArray, size: cython.int) -> cython.void:
     """For a message that pads to one block (RFC 3174). `hashlib` needs three objects a flow."""
     block[size] = 0x80
     _pack_number(block, 62, 8 * size, 2)
-    words = cython.declare(u32[80])
+    words = cython.declare(Schedule)
     step: cython.int
     for step in range(16):
         words[step] = (block[4 * step] << 8 | block[4 * step + 1]) << 16

@@ -5,9 +5,10 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.nad_agent._c import SECOND, Matrix, i64, memory_of, u64
+from cython.cimports.nad_agent._c import SECOND, i64, memory_of, u64
 from cython.cimports.nad_agent.meter._text import (
-    Layout,
+    CsvColumnArray,
+    NumberArray,
     Text,
     Times,
     write_character,
@@ -29,31 +30,36 @@ def csv_lines(columns: Sequence[NDArray[Any]]) -> bytes:
     columns = [_as_text(column) if column.dtype.kind == "M" else column for column in columns]
     # With a stride that is a power of two, a row's cells would all evict each other from the cache.
     table = np.empty((len(columns), rows + 8))
-    layout = np.zeros((len(columns), 3), np.int64)  # of a text column: its start, stride and width
+    layout = np.zeros((len(columns), 3), np.uintp)  # a `CsvColumn` each
     for number, column in enumerate(columns):
         if column.dtype.kind == "S":
             layout[number] = column.ctypes.data, column.strides[0], column.itemsize
         else:
             table[number, :rows] = column
-    buffer = np.empty(rows * (len(columns) * _NUMBER_BYTES + layout[:, 2].sum()) + 1, np.uint8)
+    of_numbers = np.flatnonzero(layout[:, 2] == 0)
+    layout[of_numbers, 0] = table.ctypes.data + of_numbers * table.strides[0]
+    buffer = np.empty(rows * (len(columns) * _NUMBER_BYTES + int(layout[:, 2].sum())), np.uint8)
     start: Text = cython.cast(Text, memory_of(buffer))
-    return buffer[: _write_rows(start, table, layout, rows) - start].tobytes()
+    end: Text = _write_rows(
+        start, cython.cast(CsvColumnArray, memory_of(layout)), len(layout), rows
+    )
+    return buffer[: end - start].tobytes()
 
 
 @cython.cfunc
-@cython.boundscheck(False)
-def _write_rows(out: Text, numbers: Matrix, layout: Layout, rows: i64) -> Text:
+def _write_rows(out: Text, columns: CsvColumnArray, count: i64, rows: i64) -> Text:
     row: i64
-    column: i64
+    number: i64
     for row in range(rows):
-        for column in range(numbers.shape[0]):
-            if layout[column, 2]:
-                cell: cython.size_t = layout[column, 0] + row * layout[column, 1]
-                out = write_string(out, cython.cast(Text, cell), layout[column, 2])
-            elif numbers[column, row] == 0:  # most cells of a flood
+        for number in range(count):
+            column = columns[number]
+            if column.text_width:
+                cell: Text = cython.cast(Text, column.start + row * column.stride)
+                out = write_string(out, cell, column.text_width)
+            elif cython.cast(NumberArray, column.start)[row] == 0:  # most cells of a flood
                 out = write_character(out, ord("0"))
             else:
-                out = _write_number(out, numbers[column, row])
+                out = _write_number(out, cython.cast(NumberArray, column.start)[row])
             out = write_character(out, ord(","))
         write_character(out - 1, ord("\n"))
     return out

@@ -1,12 +1,16 @@
 """Alerts for people."""
 
 import textwrap
+from collections.abc import Sequence
 
-from nad_agent.incidents.alert import Alert, Phase, Severity
+from nad_agent.incidents.alert import MAX_LISTED, Alert, Phase, Severity
 from nad_agent.incidents.lead import Lead
+from nad_agent.kinds import kind_named
 from nad_agent.outputs.advice import next_step
 from nad_agent.outputs.terminal import printable
 from nad_agent.outputs.times import clock
+
+MAX_ON_TERMINAL = 8  # items of one list
 
 _VERBS = {Phase.START: "started", Phase.UPDATE: "continues", Phase.END: "ended"}
 _COLOURS = {Severity.HIGH: "1;31", Severity.MEDIUM: "1;33", Severity.LOW: "1;36"}
@@ -23,10 +27,13 @@ def headline(alert: Alert) -> str:
     )
 
 
-def facts(alert: Alert) -> list[tuple[str, str]]:
-    """Labelled rows about the parties, without those that would only repeat the headline."""
+def facts(alert: Alert, most: int = MAX_LISTED) -> list[tuple[str, str]]:
+    """Labelled rows about the parties, without those that would only repeat the headline.
+
+    Each list but that of open ports stops after `most` items.
+    """
     source = [_quoted(alert.src_name)] if alert.src_name else []
-    if alert.detectors:
+    if alert.detectors and kind_named(alert.kind).blames_source:
         source.append("address verified" if alert.source_verified else "address not verified")
     rows = (
         ("Source", source),
@@ -37,7 +44,11 @@ def facts(alert: Alert) -> list[tuple[str, str]]:
         ("Targets", () if alert.targets == (alert.dest_ip,) else alert.targets),
         ("Ports", alert.ports if len(alert.ports) > 1 or alert.dest_port is None else ()),
     )
-    return [(label, ", ".join(items)) for label, items in rows if items]
+    return [
+        (label, _listed(items, MAX_LISTED if label == "Open" else most))
+        for label, items in rows
+        if items
+    ]
 
 
 def line(alert: Alert) -> str:
@@ -66,7 +77,7 @@ def paragraph(alert: Alert, colour: bool) -> str:
         code = "1" if alert.phase is Phase.END else _COLOURS.get(alert.severity, "1")
         heading = f"\x1b[{code}m{heading}\x1b[0m"
     rows = [("" if number else "Evidence", fact) for number, fact in enumerate(alert.evidence)]
-    rows += facts(alert)
+    rows += facts(alert, MAX_ON_TERMINAL)
     if alert.phase is Phase.START:
         rows += [
             ("Since", clock(alert.first_seen)),
@@ -80,6 +91,10 @@ def paragraph(alert: Alert, colour: bool) -> str:
     rows += [("Incident", alert.incident_id + (found_by if alert.detectors else ""))]
     lines = [f"{clock(alert.time)}  {heading}", *(_row(*row) for row in rows if row[1])]
     return "\n".join(lines) + "\n"
+
+
+def _listed(items: Sequence[str], most: int) -> str:
+    return ", ".join(items[:most]) + (" and more" if len(items) > most else "")
 
 
 def _quoted(name: str) -> str:
