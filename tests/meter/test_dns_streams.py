@@ -52,10 +52,10 @@ def test_real_captures_read_as_dpkt_reads_them(shared, capture):
         if isinstance(udp, dpkt.udp.UDP) and 53 in (udp.sport, udp.dport):
             parsed = dpkt.dns.DNS(udp.data)
             name = re.sub("[:/]", lambda odd: f"\\{ord(odd[0]):03}", parsed.qd[0].name.lower())
-            facts = parsed.id, parsed.qd[0].type, parsed.qr, parsed.rcode, len(parsed.an)
+            facts = parsed.id, parsed.qd[0].type, parsed.rcode, len(parsed.an)
             messages.append((name, *facts))
             addresses += [(name, a.rdata, a.ttl) for a in parsed.an if a.type in (dns.A, dns.AAAA)]
-    fields = "identifier", "type", "is_response", "response_code", "answers"
+    fields = "identifier", "type", "response_code", "answers"
     found = [(name_text(r), *(r[field] for field in fields)) for r in records(LOOKUPS, frames)]
     assert found == messages
     assert len(messages) > 20
@@ -103,7 +103,7 @@ def test_a_segment_may_hold_several_messages():
     frame = from_resolver(b"".join(len(m).to_bytes(2) + m for m in messages), dns.segment)
     found = records(LOOKUPS, [frame])
     assert [name_text(record)[0] for record in found] == ["a", "b", "c"]
-    assert found["frame_bytes"].sum() == frame.wire
+    assert found["envelope"]["frame_bytes"].sum() == frame.wire
 
 
 def test_a_cut_capture_gives_what_it_holds_and_nothing_of_the_next_frame():
@@ -113,7 +113,7 @@ def test_a_cut_capture_gives_what_it_holds_and_nothing_of_the_next_frame():
     cuts = [whole._replace(time=size * 10**6, data=whole.data[:size]) for size in sizes]
     found = records(LOOKUPS, cuts)
     assert found["is_cut"].tolist() == [True] * (whole.wire - question_end) + [False]
-    assert set(found["size"]) == {len(RESPONSE)}
+    assert set(found["envelope"]["payload"]) == {len(RESPONSE)}
     given = texts(records(RESOLUTIONS, cuts)["address"])
     assert given == ["203.0.113.5"] * (len(CHAIN[2]) + 1) + ["2001:db8::5"]
 

@@ -2,6 +2,7 @@
 # ruff: noqa: PLR0913, PLR0917
 
 import struct
+from functools import lru_cache
 from ipaddress import ip_address
 
 import numpy as np
@@ -14,6 +15,11 @@ from support.captures import at, batch
 A, NS, CNAME, NULL, PTR, MX, TXT, AAAA, SRV, DNSKEY, HTTPS = 1, 2, 5, 10, 12, 15, 16, 28, 33, 48, 65
 SERVER_FAILURE, NO_SUCH_NAME, REFUSED = 2, 3, 5
 CLIENT, RESOLVER = "192.168.1.66", "192.168.1.1"
+
+
+@lru_cache
+def _packed(text):
+    return ip_address(text).packed
 
 
 def labels(name):
@@ -38,7 +44,7 @@ def message(name, kind=A, answers=None, code=0, identifier=7, recursion=True):
 
 
 def ip_frame(source, destination, protocol, payload):
-    source, destination = ip_address(source).packed, ip_address(destination).packed
+    source, destination = _packed(source), _packed(destination)
     if len(source) == 4:
         header = struct.pack(">HBBHIBBH", 0x0800, 0x45, 0, 20 + len(payload), 0, 64, protocol, 0)
     else:

@@ -1,7 +1,10 @@
 # What is read of DNS and mDNS. NumPy reads the records under the same field names.
 
 from nad_agent._c cimport i64, u8, u16, u32, u64
-from nad_agent.meter._packet cimport Address, Endpoints
+from nad_agent.meter._exchange cimport Envelope
+from nad_agent.meter._packet cimport Address
+
+ctypedef unsigned char Octet  # Cython fails where the samples of two files have arrays of one type
 
 cdef enum:
     DNS_PORT = 53
@@ -11,20 +14,23 @@ cdef enum:
 cdef enum:  # types of record
     TYPE_A = 1
     TYPE_CNAME = 5
-    TYPE_SOA = 6
+    TYPE_NULL = 10
     TYPE_PTR = 12
+    TYPE_MX = 15
     TYPE_TXT = 16
+    TYPE_KEY = 25
     TYPE_AAAA = 28
     TYPE_SRV = 33
-    TYPE_RRSIG = 46
+    TYPE_DNSKEY = 48
+    FIRST_PRIVATE_TYPE = 65280
 
 cdef enum:  # response codes
     NO_ERROR = 0
     NO_SUCH_NAME = 3
 
 cdef struct Name:
-    u8[256] text  # with dots between the labels; what follows `length` is stale
-    u8[128] starts  # of each label in `text`
+    Octet[256] text  # with dots between the labels; what follows `length` is stale
+    Octet[128] starts  # of each label in `text`
     int length, labels
 
 ctypedef Name* NameRef
@@ -54,23 +60,19 @@ cdef struct Domains:  # hashes of a name and its ends, which are the same in eve
 ctypedef Domains* DomainsRef
 
 cdef struct Lookup:  # a question or its response
-    i64 time
-    Endpoints ends  # its source is the client, whichever way the message went
-    u64 client_mac, server_mac
+    Envelope envelope
     Domains domains
-    u64 answer_hash  # of the answers' data, in any order
+    u64 answer_hash  # of the data that `answer_bytes` counts, in any order
     Address address  # the first that was given, or zero
-    u32 size, frame_bytes
-    u16 ip_at, transport_at  # as in `End`
+    u32 ttl  # of the last answer
     u16 identifier, type, answers
     u16 answer_bytes  # the data of the answers that have the question's type
-    u8 is_response, response_code
-    u8 was_asked  # the client began the flow
+    u16 alias_bytes  # the data of those that are CNAMEs
+    u8 response_code
     u8 wants_recursion
-    u8 has_alias  # a CNAME is among the answers
     u8 is_cut  # the capture lacks some of the answers
     u8 length, labels
-    u8[256] name  # in lower case
+    Octet[256] name  # in lower case
 
 ctypedef Lookup* LookupRef
 
@@ -82,7 +84,7 @@ cdef struct Resolution:  # one address in a response
     u32 ttl
     u8 was_asked
     u8 length
-    u8[256] name
+    Octet[256] name
 
 ctypedef Resolution* ResolutionRef
 
@@ -93,7 +95,7 @@ cdef struct HostName:  # one address record in an mDNS response
     u32 vlans
     u16 interface
     u8 length
-    u8[64] name  # as it was sent, without ".local"
+    Octet[64] name  # as it was sent, without ".local"
 
 ctypedef HostName* HostNameRef
 

@@ -13,6 +13,7 @@ from cython.cimports.nad_agent.meter._dns import (
     lower_case,
     sample_host_name,
 )
+from cython.cimports.nad_agent.meter._exchange import sender
 from cython.cimports.nad_agent.meter._flow import NONE, OTHER_PACKETS, PacketInFlowRef
 from cython.cimports.nad_agent.meter.dns import (
     first_message,
@@ -74,9 +75,9 @@ class HostNameReader(Reader):
     @cython.exceptval(check=False)
     def place(self, placed: PacketInFlowRef, name: NameRef) -> HostNameRef:
         record: HostNameRef = cython.cast(HostNameRef, self.outbox.place())
-        flow, ends = placed.flow, cython.address(placed.packet.ends)
+        ends = cython.address(placed.packet.ends)
         record.time, record.sender = placed.now, ends.source
-        record.sender_mac = flow.destination.mac if placed.is_backward else flow.source.mac
+        record.sender_mac = sender(placed).mac
         record.vlans, record.interface = ends.vlans, ends.interface
         record.length = name.starts[1] - 1
         memcpy(record.name, name.text, record.length)

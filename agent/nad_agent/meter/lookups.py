@@ -20,11 +20,11 @@ from cython.cimports.nad_agent.meter._dns import (
     sample_lookup,
     sample_resolution,
 )
+from cython.cimports.nad_agent.meter._exchange import fill_envelope, receiver
 from cython.cimports.nad_agent.meter._flow import (
     NONE,
     OTHER_PACKETS,
     TCP_PACKETS,
-    EndRef,
     PacketInFlowRef,
 )
 from cython.cimports.nad_agent.meter._packet import EndpointsRef, no_address
@@ -97,18 +97,6 @@ class QuestionReader(Reader):
     def on_message(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         return 0
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def was_asked(self, placed: PacketInFlowRef) -> cython.bint:
-        return placed.is_backward == (self.message.flags & _RESPONSE != 0)
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def end_of(self, placed: PacketInFlowRef, is_client: cython.bint) -> EndRef:
-        if self.was_asked(placed) == is_client:
-            return cython.address(placed.flow.source)
-        return cython.address(placed.flow.destination)
-
 
 @cython.final
 @cython.cclass
@@ -121,24 +109,14 @@ class LookupReader(QuestionReader):
         self.suffixes.split(cython.address(self.name), cython.address(lookup.domains))
         memcpy(lookup.name, self.name.text, self.name.length)
         lookup.length, lookup.labels = self.name.length, self.name.labels
-        lookup.time, lookup.ends = placed.now, placed.packet.ends
-        lookup.is_response = self.message.flags & _RESPONSE != 0
-        if lookup.is_response:
-            ends: EndpointsRef = cython.address(lookup.ends)
-            ends.source, ends.destination = ends.destination, ends.source
-            ends.source_port, ends.destination_port = ends.destination_port, ends.source_port
-        client: EndRef = self.end_of(placed, True)
-        server: EndRef = self.end_of(placed, False)
-        sender: EndRef = server if lookup.is_response else client
-        lookup.client_mac, lookup.server_mac = client.mac, server.mac
-        lookup.ip_at, lookup.transport_at = sender.ip_at, sender.transport_at
-        lookup.size = self.message.size
-        lookup.frame_bytes = placed.frame.wire if self.room == _MAX_RECORDS - 1 else 0
+        is_response: cython.bint = self.message.flags & _RESPONSE != 0
+        fill_envelope(cython.address(lookup.envelope), placed, is_response)
+        if self.room < _MAX_RECORDS - 1:  # its packet is counted with the first message
+            lookup.envelope.payload = lookup.envelope.frame_bytes = lookup.envelope.opens_flow = 0
         lookup.identifier, lookup.type = self.message.identifier, self.question_type
         lookup.response_code = self.message.flags & 0xF
-        lookup.was_asked = self.was_asked(placed)
         lookup.wants_recursion = self.message.flags & _RECURSION_DESIRED != 0
-        lookup.answers = self.message.answers if lookup.is_response else 0
+        lookup.answers = self.message.answers if is_response else 0
         return self.measure_answers(data, lookup)
 
     @cython.cfunc
@@ -149,16 +127,18 @@ class LookupReader(QuestionReader):
         resource = cython.declare(Resource)
         has_address: cython.bint = False
         lookup.address = no_address()
-        lookup.answer_hash = lookup.answer_bytes = lookup.has_alias = lookup.is_cut = 0
+        lookup.answer_hash = lookup.answer_bytes = lookup.alias_bytes = 0
+        lookup.ttl = lookup.is_cut = 0
         at: i64
         for _ in range(lookup.answers):
             if not read_resource(data, message, cython.address(resource)):
                 lookup.is_cut = True
                 break
-            lookup.is_cut = message.at > message.end
-            lookup.has_alias |= resource.type == TYPE_CNAME
-            if resource.type == lookup.type:
-                lookup.answer_bytes += resource.size
+            lookup.is_cut, lookup.ttl = message.at > message.end, resource.ttl
+            if resource.type != lookup.type:
+                lookup.alias_bytes += resource.size if resource.type == TYPE_CNAME else 0
+                continue
+            lookup.answer_bytes += resource.size
             state: u64 = resource.size
             for at in range(resource.data_at, min(message.at, message.end)):
                 state = hash_byte(state, data[at])
@@ -189,9 +169,9 @@ class ResolutionReader(QuestionReader):
                 self.room -= 1
                 record.time, record.domains, record.ttl = placed.now, domains, resource.ttl
                 record.client = placed.packet.ends.destination
-                record.client_mac = self.end_of(placed, True).mac
+                record.client_mac = receiver(placed).mac
                 record.address = read_address(data, cython.address(resource))
-                record.was_asked, record.length = self.was_asked(placed), self.name.length
+                record.was_asked, record.length = placed.is_backward, self.name.length
                 memcpy(record.name, self.name.text, self.name.length)
         return 0
 

@@ -128,6 +128,14 @@ def _suffix_labels(rules: u8, count: cython.int, so_far: cython.int) -> cython.i
     return count if rules & _SUFFIX else so_far
 
 
+def name_hash(name: bytes) -> int:
+    """As in `Domains`."""
+    state: u64 = _EMPTY_HASH
+    for byte in reversed(name):
+        state = hash_byte(state, byte)
+    return mixed(state)
+
+
 @cache
 def public_suffixes() -> PublicSuffixes:
     package = find_spec("publicsuffixlist")

@@ -1,0 +1,168 @@
+"""Puts a client's reported tracks together as one incident, or one near miss as a lead."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from nad_agent.detectors.covert.tracks import LIFETIME, Account, Report
+from nad_agent.incidents.alert import MAX_LISTED, Phase, Traffic
+from nad_agent.incidents.filters import Framing, Selection, packet_filter
+from nad_agent.incidents.finding import Finding
+from nad_agent.incidents.incident import Description, Incident, Key
+from nad_agent.incidents.lead import Lead
+from nad_agent.incidents.tracker import Placement, Tracker
+from nad_agent.incidents.wording import counted
+from nad_agent.meter.identity import identities
+from nad_agent.meter.outbox import FLOW
+from nad_agent.meter.records import ICMP, Records, mac_text, packed, unpacked
+
+LEAD_SCORE = 0.5  # at most, since near misses are mostly honest
+
+
+def finding_of(report: Report) -> Finding[Report]:
+    account, latest = _account(report), report.record["track"]["latest"]
+    return Finding(
+        report.time,
+        account.kind,
+        *_parties(report),
+        port=int(latest["ends"]["destination_port"]),
+        source_mac=int(latest["client_mac"]),
+        details=report,
+        domains=account.domains,
+    )
+
+
+def lead_of(report: Report, epoch: int) -> Lead:
+    facts = _describe([report])
+    return Lead(
+        kind=str(facts.kind),
+        src_ip=str(unpacked(facts.source)),
+        dest_ip=str(unpacked(facts.destination)),
+        score=LEAD_SCORE * min(1.0, report.strength),
+        evidence=facts.evidence,
+        title=f"possible {facts.title}",
+        first_seen=facts.first_seen + epoch,
+        last_seen=facts.last_seen + epoch,
+        filter=facts.filter,
+        dest_port=facts.port,
+        domains=facts.domains,
+        src_mac=mac_text(facts.source_mac),
+    )
+
+
+def group_reports(finding: Finding[Report], tracker: Tracker) -> Placement:
+    """One client's tunnels over one protocol are one incident, whatever their domains or peers."""
+    report = finding.details
+    key = Key((type(report.table).__name__, finding.source), LIFETIME)
+    incident = tracker.find([key], finding.time)
+    if not isinstance(incident, CovertIncident):
+        incident = CovertIncident()
+    name = report.slot, int(report.record["track"]["first_seen"])
+    if name in incident.reports or len(incident.reports) < MAX_LISTED:
+        incident.reports[name] = report
+    incident.deadline = finding.time + LIFETIME
+    return Placement(incident, [key])
+
+
+class CovertIncident(Incident):
+    def __init__(self) -> None:
+        super().__init__()
+        self.reports: dict[Hashable, Report] = {}  # the latest of each track
+
+    @property
+    def headline(self) -> Hashable:
+        return len(self.reports)
+
+    def describe(self, phase: Phase) -> Description:
+        reports = list(self.reports.values())
+        return _describe(list(map(self._completed, reports)) if phase is Phase.END else reports)
+
+    def _completed(self, report: Report) -> Report:
+        """With what came since, if the capture ended before the track's next report."""
+        record = report.table.records[report.slot]
+        track = record["track"]
+        is_behind = track["due"] and track["judged_at"] == report.time
+        if is_behind and track["latest"]["time"] < self.deadline:
+            return report._replace(record=record)
+        return report
+
+
+def _account(report: Report) -> Account:
+    account: Account = report.table.account(report.record)
+    return account
+
+
+def _parties(report: Report) -> tuple[bytes, bytes]:
+    ends = report.record["track"]["latest"]["ends"]
+    client, server = packed(np.array([ends["source"], ends["destination"]])).tolist()
+    return client, server
+
+
+def _community_id(ends: np.void) -> str:
+    flow = np.zeros(1, FLOW)
+    flow["ends"] = ends
+    flow["ends"]["icmp_type"] = 8 if ends["protocol"] == ICMP else 128  # as from the client
+    return identities(flow)[0][-1]
+
+
+def _filter(tracks: Records, client: bytes, servers: tuple[bytes, ...], framing: Framing) -> str:
+    """A filter cannot pick a domain, so for DNS it selects all of the client's look-ups."""
+    ends = tracks["latest"]["ends"]
+    selection = Selection(unpacked(client))
+    if len(servers) == 1 and not tracks["has_many_servers"].any():
+        selection = selection._replace(destination=unpacked(servers[0]))
+    if len(set(ends["protocol"])) == 1 and not tracks["has_many_protocols"].any():
+        protocol, port = int(ends["protocol"][0]), int(ends["destination_port"][0]) or None
+        selection = selection._replace(protocol=protocol, port=port)
+    return packet_filter(selection, framing)
+
+
+def _describe(reports: list[Report]) -> Description:
+    reports.sort(key=lambda report: -int(report.record["track"]["sent"]["packets"]))
+    tracks = np.array([report.record["track"] for report in reports])
+    account, *others = map(_account, reports)
+    latest, sent, received = tracks[0]["latest"], tracks["sent"], tracks["received"]
+    ends = latest["ends"]
+    client, server = _parties(reports[0])
+    servers = tuple(dict.fromkeys(_parties(report)[1] for report in reports))
+    protocol, port = int(ends["protocol"]), int(ends["destination_port"]) or None
+    ways = [way for way in (sent[0], received[0]) if way["packets"]]
+    offsets = sorted({(int(way["ip_at"]), int(way["transport_at"])) for way in ways})
+    framing = Framing(
+        int(ends["interface"]), int(ends["vlans"]), int(ends["version"]), tuple(offsets)
+    )
+    domains = tuple(dict.fromkeys(name for each in (account, *others) for name in each.domains))
+    evidence = account.evidence
+    if others:
+        noun = "other domain" if account.domains else "other peer"
+        evidence += (f"and likewise with {counted(len(others), noun)}",)
+    return Description(
+        kind=account.kind,
+        title=account.title,
+        first_seen=int(tracks["first_seen"].min()),
+        last_seen=int(tracks["latest"]["time"].max()),
+        source=client,
+        destination=server,
+        protocol=protocol,
+        port=port,
+        detectors=("covert",),
+        score=1 - 0.5 ** max(1.0, *(report.strength for report in reports)),
+        evidence=evidence,
+        filter=_filter(tracks, client, servers, framing),
+        traffic=Traffic(
+            flows=int(tracks["flows"].sum()),
+            packets_to_victim=int(sent["packets"].sum()),
+            packets_from_victim=int(received["packets"].sum()),
+            bytes_to_victim=int(sent["bytes"].sum()),
+            bytes_from_victim=int(received["bytes"].sum()),
+            frame_bytes_to_victim=int(sent["frame_bytes"].sum()),
+            frame_bytes_from_victim=int(received["frame_bytes"].sum()),
+        ),
+        framing=framing,
+        community_id=_community_id(ends),
+        source_mac=int(latest["client_mac"]),
+        destination_mac=int(latest["server_mac"]),
+        targets=servers,
+        domains=domains,
+        source_verified=bool(tracks["is_verified"].any()),
+    )

@@ -1,0 +1,14 @@
+cimport cython
+from nad_agent.detectors.covert._tracks cimport FailureTrackRef, TrackRef
+from nad_agent.detectors.covert.marks cimport Marks
+from nad_agent.detectors.covert.tracks cimport Tracks
+from nad_agent.meter._dns cimport LookupRef
+
+@cython.final
+cdef class MadeUpDomains(Tracks):
+    cdef Marks existing, counted
+
+    cdef int observe(self, LookupRef lookup, bint is_for_address, int asked) except -1
+    cdef void count_exchange(self, TrackRef track, LookupRef response, int asked) noexcept
+    cdef float points(self, LookupRef lookup, int end, bint is_random) noexcept
+    cdef void forgive_probes(self, FailureTrackRef failures, LookupRef lookup, int end, float points) noexcept

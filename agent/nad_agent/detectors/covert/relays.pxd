@@ -1,0 +1,10 @@
+cimport cython
+from nad_agent.detectors.covert.marks cimport Marks
+from nad_agent.meter._dns cimport LookupRef
+
+@cython.final
+cdef class Relays:
+    cdef Marks waiting, owed
+
+    cdef bint is_relayed(self, LookupRef question) noexcept
+    cdef void note_response(self, LookupRef response) noexcept

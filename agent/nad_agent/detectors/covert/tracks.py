@@ -1,0 +1,214 @@
+"""A bounded table of tracks, and when each is judged."""
+
+import heapq
+from typing import Any, NamedTuple
+
+import cython
+import numpy as np
+from cython.cimports.nad_agent._c import SECOND, i64, memory_of, memset, u32, u64
+from cython.cimports.nad_agent.detectors.covert._tracks import (
+    MAX_SIGNS,
+    Place,
+    PlaceArray,
+    PlaceRef,
+    TrackRef,
+    client_hash,
+)
+from cython.cimports.nad_agent.detectors.covert.marks import Marks
+from cython.cimports.nad_agent.meter._dns import mixed
+from cython.cimports.nad_agent.meter._exchange import EnvelopeRef
+from cython.cimports.nad_agent.meter._flow import NONE
+from cython.cimports.nad_agent.meter._packet import same_address
+
+from nad_agent import DAY, HOUR, MINUTE
+from nad_agent.kinds import Kind
+
+LIFETIME = HOUR  # of an idle track, and of its incident
+LEAD_STRENGTH = cython.declare(cython.double, 0.3)
+LASTING_STRENGTH = cython.declare(
+    cython.double, 0.5
+)  # with it, even plain packets keep an incident
+REPORT_INTERVAL = cython.declare(i64, MINUTE // 2)
+WAYS = cython.declare(cython.int, 16)  # places in a set
+SETS_PER_CLIENT = cython.declare(u64, 8)
+MAX_WEIGHT = cython.declare(cython.int, 1 << 16)
+_LIFETIME_SECONDS = cython.declare(cython.int, LIFETIME // SECOND)
+_HALF_LIFE = cython.declare(i64, HOUR)
+_NEVER = cython.declare(i64, 1 << 62)
+
+
+class Account(NamedTuple):
+    """A track in words."""
+
+    kind: Kind
+    title: str
+    evidence: tuple[str, ...]
+    domains: tuple[str, ...] = ()
+
+
+class Report(NamedTuple):
+    time: int
+    strength: float
+    table: Any  # the `Tracks`
+    slot: int
+    record: np.void  # a copy
+
+
+class Tracks:
+    """A subclass counts the signs, gives their `strength`, and puts them in an `account`.
+
+    A client's tracks lie in a few sets, so its flood competes with few others. In a full set, each
+    newcomer wears down one track: half the time the first, a quarter the second, and so on. A
+    client that keeps coming thus lands, in the end, where a crowd hardly reaches it.
+    """
+
+    def __init__(self, record_type: np.dtype[np.void], sets: int, verified: Marks) -> None:
+        self.records = np.zeros(sets * WAYS, record_type)
+        self.memory = cython.cast(cython.p_char, memory_of(self.records))
+        self.place_array = np.zeros(sets * WAYS * cython.sizeof(Place), np.uint8)
+        self.places = cython.cast(PlaceArray, memory_of(self.place_array))
+        self.record_size, self.sets, self.verified = record_type.itemsize, sets, verified
+        self.agenda: list[tuple[int, int]] = []  # a heap of due times and slots
+        self.reports: list[Report] = []
+        self.next_due = _NEVER
+        self.shed = self.draws = 0
+
+    def track(self, slot: cython.int) -> TrackRef:
+        return cython.cast(TrackRef, self.memory + slot * self.record_size)
+
+    def slot_of(self, track: TrackRef) -> cython.int:
+        return (cython.cast(cython.p_char, track) - self.memory) // self.record_size
+
+    def find(self, client: u64, subject: u64, now: i64, may_add: cython.bint) -> TrackRef:
+        key: u64 = mixed(client ^ subject) | 1
+        first: cython.int = (mixed(client + subject % SETS_PER_CLIENT) & (self.sets - 1)) * WAYS
+        second: cython.int = now // SECOND
+        slot: cython.int
+        for slot in range(first, first + WAYS):
+            place: PlaceRef = cython.address(self.places[slot])
+            if place.key == key and second - place.last_seen <= _LIFETIME_SECONDS:
+                place.last_seen = second
+                self.fade(self.track(slot), now)
+                return self.track(slot)
+        slot = self.make_room(first, second) if may_add else NONE
+        if slot == NONE:
+            return cython.NULL
+        place = cython.address(self.places[slot])
+        place.key, place.last_seen, place.weight = key, second, 0
+        track: TrackRef = self.track(slot)
+        memset(track, 0, self.record_size)
+        track.first_seen = track.faded_at = now
+        return track
+
+    def make_room(self, first: cython.int, second: cython.int) -> cython.int:
+        plain: cython.int = NONE  # the longest idle of those with no sign
+        slot: cython.int
+        for slot in range(first, first + WAYS):
+            place: PlaceRef = cython.address(self.places[slot])
+            if not place.key or second - place.last_seen > _LIFETIME_SECONDS:
+                return slot
+            if not place.weight and (
+                plain == NONE or place.last_seen < self.places[plain].last_seen
+            ):
+                plain = slot
+        if plain != NONE:
+            return plain
+        self.shed += 1
+        self.draws += 1
+        chance: u64 = mixed(self.draws)
+        slot = first
+        while chance & 1 and slot < first + WAYS - 1:
+            chance, slot = chance >> 1, slot + 1
+        self.places[slot].weight -= 1
+        return NONE if self.places[slot].weight else slot
+
+    def fade(self, track: TrackRef, now: i64) -> cython.void:
+        sign: cython.int
+        while now - track.faded_at >= _HALF_LIFE:
+            track.faded_at += _HALF_LIFE
+            self.places[self.slot_of(track)].weight //= 2
+            for sign in range(MAX_SIGNS):
+                track.recent[sign] /= 2
+
+    def count(self, track: TrackRef, envelope: EnvelopeRef) -> cython.void:
+        """Add the packet to the track's totals."""
+        former = cython.address(track.latest.ends)
+        if former.protocol:
+            track.has_many_servers |= not same_address(
+                former.destination, envelope.ends.destination
+            )
+            track.has_many_protocols |= former.protocol != envelope.ends.protocol
+        track.latest = envelope[0]
+        track.flows += envelope.opens_flow
+        way = cython.address(track.received) if envelope.is_response else cython.address(track.sent)
+        way.packets += envelope.frame_bytes != 0
+        way.bytes += envelope.payload
+        way.frame_bytes += envelope.frame_bytes
+        way.ip_at, way.transport_at = envelope.ip_at, envelope.transport_at
+
+    def add_sign(self, track: TrackRef, sign: cython.int, count: u32) -> cython.void:
+        track.signs[sign] += count
+        track.recent[sign] += count
+
+    def consider(self, track: TrackRef, now: i64, is_odd: cython.bint) -> cython.int:
+        """After each packet: an odd one gives its track weight, and may get it judged."""
+        if not (is_odd or (track.is_reported and track.due == 0)):
+            return 0
+        place: PlaceRef = cython.address(self.places[self.slot_of(track)])
+        place.weight = MAX_WEIGHT if track.is_reported else min(place.weight + 1, MAX_WEIGHT)
+        needed: cython.double = 1
+        if track.is_reported:
+            needed = 0 if is_odd else LASTING_STRENGTH
+        if track.due or self.strength(track, now) < needed:
+            return 0
+        track.due = now + (REPORT_INTERVAL if track.is_reported else self.patience(track))
+        self.next_due = min(self.next_due, track.due)
+        heapq.heappush(self.agenda, (track.due, self.slot_of(track)))
+        return 0
+
+    def may_keep_names(self, track: TrackRef, now: i64) -> cython.bint:
+        """Only as evidence, so not before the track is halfway to a lead."""
+        return self.strength(track, now) >= LEAD_STRENGTH / 2
+
+    def judge_until(self, now: i64) -> cython.int:
+        while self.next_due <= now:
+            due, slot = heapq.heappop(self.agenda)
+            self.next_due = self.agenda[0][0] if self.agenda else _NEVER
+            track: TrackRef = self.track(slot)
+            if track.due != due:  # it was pushed out
+                continue
+            track.due = 0
+            if track.is_reported or self.strength(track, due) >= 1:
+                track.is_reported, track.judged_at = True, due
+                track.is_verified |= self.verified.held_before(
+                    client_hash(cython.address(track.latest)), due
+                )
+                self.reports.append(self.report(track, due))
+        return 0
+
+    def report(self, track: TrackRef, now: i64) -> Report:
+        slot = self.slot_of(track)
+        return Report(now, self.strength(track, now), self, slot, self.records[slot].copy())
+
+    def take_reports(self, now: int) -> list[Report]:
+        self.judge_until(now)
+        reports, self.reports = self.reports, []
+        return reports
+
+    def near_misses(self, now: int) -> list[Report]:
+        found = []
+        slot: cython.int
+        for slot in range(self.sets * WAYS):
+            if self.places[slot].weight and not self.track(slot).is_reported:
+                track: TrackRef = self.track(slot)
+                latest: i64 = track.latest.time
+                if now - latest < DAY and self.strength(track, latest) >= LEAD_STRENGTH:
+                    found.append(self.report(track, latest))
+        return found
+
+    def strength(self, track: TrackRef, now: i64) -> cython.double:
+        return 0
+
+    def patience(self, track: TrackRef) -> i64:
+        """How long to wait for what would clear it. At least until this instant is over."""
+        return 1
