@@ -31,6 +31,11 @@ DETECTORS = [
         "nad_agent.detectors.lan.detector:LanDetector",
     ),
     Listing(
+        {"covert": "covert"},
+        "tunnels in DNS or ICMP, and made-up domains",
+        "nad_agent.detectors.covert.detector:CovertDetector",
+    ),
+    Listing(
         {"habits": "habits"},
         "devices that start checking in with strangers, or uploading to them",
         "nad_agent.detectors.habits.detector:HabitsDetector",
