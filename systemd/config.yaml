@@ -62,6 +62,10 @@ allow:
 # An interface that shows no frame for this long counts as lost. 0 turns this off.
 #max_silence_seconds: 600
 
+# How much the history keeps: days with traffic, and its largest size.
+#history_days: 90
+#history_mb: 256
+
 # The default is all of them; `nad-agent --help` lists them.
 #detectors: [ebf, ae2, wigner]
 
