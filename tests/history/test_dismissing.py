@@ -9,6 +9,7 @@ import pytest
 from nad_agent import kinds
 from nad_agent.detectors.attacks.features import FEATURES
 from nad_agent.errors import NadError
+from nad_agent.incidents.alert import Phase
 from nad_agent.meter.streams import SNAPSHOTS
 from nad_agent.outputs.history.snapshots import Reservoir
 from nad_agent.state.decisions import DecisionFile
@@ -88,7 +89,11 @@ def test_editors_take_turns(tmp_path):
         ({}, {"sources": ("192.168.1.7",), "destinations": ("192.168.1.1",)}),
         ({"targets": MANY, "dest_port": 23}, {"sources": ("192.168.1.7",), "ports": (23,)}),
         ({"kind": kinds.FLOOD, "sources": MANY}, {"destinations": ("192.168.1.1",)}),
-        ({"sources": MANY, "targets": MANY}, {"sources": ("192.168.1.7",)}),
+        (
+            {"kind": kinds.FLOOD, "sources": MANY[:3], "phase": Phase.START},
+            {"destinations": ("192.168.1.1",)},
+        ),
+        ({"sources": MANY, "targets": MANY}, {"sources": ("192.168.1.7", *MANY)}),
         (
             {"kind": kinds.TUNNEL, "domains": ("t.example",)},
             {"sources": ("192.168.1.7",), "domains": ("t.example",)},

@@ -25,11 +25,9 @@ from nad_agent.statistics import Statistics
 from nad_agent.summary import Summary
 from support import captures
 from support.alerts import GUESSING_ENDS, numbered
+from support.browser import MARKUP, PHONE, open_and_check, text, texts
 from support.captures import ETHERNET, at, handshake, pcap, port_scan, udp, up
 from support.tshark import tshark_fields
-
-PHONE = 320
-MARKUP = "<img src=x class=injected>\"'&amp; {{7*7}} $(touch x) `touch x`"
 
 
 @pytest.fixture
@@ -55,25 +53,6 @@ def demo_page(demo):
     page = demo.with_suffix(".html")
     assert main(["-r", str(demo), "--report", str(page)]) == 0
     return page
-
-
-def open_and_check(tab, page, width=PHONE):
-    tab.open(page, width)
-    assert tab.evaluate("document.documentElement.scrollWidth") == width
-    assert [url for url in tab.requests() if not url.startswith("data:")] == [page.as_uri()]
-    assert tab.complaints() == []
-    assert texts(tab, ".injected") == []
-
-
-def texts(tab, selector):
-    return tab.evaluate(
-        f"[...document.querySelectorAll({selector!r})].map(each => each.innerText ?? '')"
-    )
-
-
-def text(tab, selector):
-    (only,) = texts(tab, selector)
-    return only
 
 
 def packets_printed_by(command, folder):

@@ -10,6 +10,9 @@ from itertools import count
 
 import pytest
 
+PHONE = 320
+MARKUP = "<img src=x class=injected>\"'&amp; {{7*7}} $(touch x) `touch x`"
+
 FLAGS = (
     "--headless",
     "--disable-gpu",
@@ -35,6 +38,25 @@ def chromium(profile):
             yield Tab(process)
         finally:
             process.terminate()
+
+
+def open_and_check(tab, page, width=PHONE):
+    tab.open(page, width)
+    assert tab.evaluate("document.documentElement.scrollWidth") == width
+    assert [url for url in tab.requests() if not url.startswith("data:")] == [page.as_uri()]
+    assert tab.complaints() == []
+    assert texts(tab, ".injected") == []
+
+
+def texts(tab, selector):
+    return tab.evaluate(
+        f"[...document.querySelectorAll({selector!r})].map(each => each.innerText ?? '')"
+    )
+
+
+def text(tab, selector):
+    (only,) = texts(tab, selector)
+    return only
 
 
 class Tab:

@@ -108,7 +108,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
 
     state_dir: Path | None = None
     history_days: Annotated[int, range(1, 3651)] = 90
-    history_mb: Annotated[int, range(8, 100_001)] = 256
+    history_mb: Annotated[int, range(32, 100_001)] = 256
     metrics: Annotated[values.ListenAddress, values.listen_address] | None = None
     heartbeat_seconds: Annotated[int, range(1, 86_401)] = 600
     max_silence_seconds: Annotated[int, range(604_801)] = 600

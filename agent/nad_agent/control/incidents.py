@@ -143,7 +143,7 @@ def list_leads(args: Namespace) -> None:
             lead.title,
             named(lead.src_ip, with_given_names(lead, names).src_name),
             named(lead.dest_ip, next(iter(lead.domains), None)),
-            "; ".join(lead.evidence),
+            "; ".join(lead.evidence[:2]),
         )
         for lead in leads
     )

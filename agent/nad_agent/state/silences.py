@@ -6,7 +6,7 @@ from ipaddress import ip_address, ip_network
 from pathlib import Path
 
 from nad_agent import kinds
-from nad_agent.incidents.alert import MAX_LISTED, Alert
+from nad_agent.incidents.alert import MAX_LISTED, Alert, Phase
 from nad_agent.policy import AllowRule
 from nad_agent.state.decisions import DecisionFile
 from nad_agent.state.history.encoding import restore
@@ -69,8 +69,14 @@ class SilenceFile(DecisionFile):
 def narrowest_silence(alerts: Sequence[Alert], created: int) -> Silence:
     """What covers all of one incident's alerts, and as little else as its like allows."""
     latest = alerts[-1]
-    sources = _parties([(alert.src_ip, *alert.sources) for alert in alerts], [latest.sources])
-    targets = _parties([(alert.dest_ip, *alert.targets) for alert in alerts], [latest.targets])
+    sources = _distinct((alert.src_ip, *alert.sources) for alert in alerts)
+    targets = _distinct((alert.dest_ip, *alert.targets) for alert in alerts)
+    has_ports = all(alert.dest_port for alert in alerts)
+    is_by_source = kinds.kind_named(latest.kind).groups_by is kinds.Party.SOURCE
+    # A crowd may be let off for one victim or one service, but never for scanning.
+    if not is_complete(latest.sources, latest) and (has_ports or not is_by_source):
+        sources = ()
+    targets = targets if is_complete(latest.targets, latest) else ()
     macs: tuple[str, ...] = ()
     domains: tuple[str, ...] = ()
     if latest.src_mac and len(sources) == 1:
@@ -84,9 +90,7 @@ def narrowest_silence(alerts: Sequence[Alert], created: int) -> Silence:
     if latest.kind == kinds.LATENCY:  # its source is only whoever was busiest
         sources, macs = (), ()
     if not (sources or macs or targets or domains):
-        is_by_source = kinds.kind_named(latest.kind).groups_by is kinds.Party.SOURCE
         sources, targets = ((latest.src_ip,), ()) if is_by_source else ((), (latest.dest_ip,))
-    has_ports = all(alert.dest_port for alert in alerts)
     return Silence(
         incident=latest.incident_id,
         created=created,
@@ -99,9 +103,9 @@ def narrowest_silence(alerts: Sequence[Alert], created: int) -> Silence:
     )
 
 
-def _parties(named: Iterable[Sequence[str]], lists: Sequence[Sequence[str]]) -> tuple[str, ...]:
-    """Empty if there were more than an alert can list."""
-    return () if any(len(each) >= MAX_LISTED for each in lists) else _distinct(named)
+def is_complete(parties: Sequence[str], alert: Alert) -> bool:
+    """Whether the alert's list has them all. While several take part, more are likely to."""
+    return len(parties) < (MAX_LISTED if alert.phase is Phase.END else 2)
 
 
 def _distinct(groups: Iterable[Sequence[str]]) -> tuple[str, ...]:

@@ -8,20 +8,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nad_agent import HOUR, MINUTE
-from nad_agent.incidents.alert import MAX_LISTED, Alert, Phase
+from nad_agent.incidents.alert import Alert, Phase
 from nad_agent.kinds import Party, kind_named
 from nad_agent.meter.records import Records, as_number, from_first_sender, packed
 from nad_agent.meter.streams import SNAPSHOTS, Batch
 from nad_agent.state.history.rows import table_row
 from nad_agent.state.history.writer import Writer
+from nad_agent.state.silences import is_complete
 
 ORDINARY_ROWS = 512  # of each period
 INCIDENT_ROWS = 128
 MAX_SAMPLED = 32  # incidents at once
 # A young run's periods are short, so that it soon has a sample.
 FIRST_PERIOD, LONGEST_PERIOD = 2 * MINUTE, HOUR
+QUIET_EXTENSION = 11 * HOUR  # for which a period may wait for its rows
 UNDECIDED_TIME = MINUTE  # for which a snapshot may yet turn out to be an incident's
 
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread evenly, and keep step with no rhythm
 _OPAQUE = np.dtype(f"V{SNAPSHOTS.record_type.itemsize}")  # copies far quicker than a struct
 
 
@@ -30,14 +33,13 @@ class Reservoir:
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self._random = np.random.default_rng(0)
         self._records, self._lots = [np.empty(0, _OPAQUE)], [np.empty(0)]
         self._highest = 1.0
         self._held = self.offered = 0
 
     def add(self, records: Records) -> None:
+        lots = np.arange(self.offered, self.offered + len(records)) * _GOLDEN_RATIO % 1
         self.offered += len(records)
-        lots = self._random.random(len(records))
         if len(low := np.flatnonzero(lots < self._highest)):
             self._records.append(records.view(_OPAQUE)[low])
             self._lots.append(lots[low])
@@ -71,13 +73,13 @@ class _Incident:
     def follow(self, alert: Alert) -> None:
         sources = _packed((alert.src_ip, *alert.sources))
         targets = _packed((alert.dest_ip, *alert.targets))
-        has_many_sources = len(alert.sources) >= MAX_LISTED
+        has_many_sources = not is_complete(alert.sources, alert)
         if kind_named(alert.kind).groups_by is Party.DESTINATION:
             self.parties = targets
         else:
             self.parties = sources | targets if has_many_sources else sources
         self.sources = frozenset() if has_many_sources else sources
-        self.targets = frozenset() if len(alert.targets) >= MAX_LISTED else targets
+        self.targets = targets if is_complete(alert.targets, alert) else frozenset()
 
     def covers(self, source: bytes, target: bytes) -> bool:
         return (not self.sources or source in self.sources) and (
@@ -128,7 +130,8 @@ class SnapshotSampler:
             self._stop_sampling(name)
             self._unlist(name)
             del self._incidents[name]
-        if batch.now >= self._period_end:
+        is_thin = self._period == LONGEST_PERIOD and self._ordinary.offered < ORDINARY_ROWS
+        if batch.now >= self._period_end + (QUIET_EXTENSION if is_thin else 0):
             self._end_period(batch.now - UNDECIDED_TIME)
             self._period = min(2 * self._period, LONGEST_PERIOD)
             self._period_end = batch.now + self._period

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from nad_agent.capture.files import CaptureSet, is_stream
 
 PLACEHOLDER = "FILE"
-_UNPACKERS = {".gz": "gzip", ".xz": "xz", ".bz2": "bzip2"}
+_UNPACKERS = {".gz": "gzip", ".xz": "xz", ".bz2": "bzip2", ".zst": "zstd"}
 
 
 def file_name(path: str) -> str:

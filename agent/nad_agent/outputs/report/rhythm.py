@@ -6,7 +6,7 @@ from nad_agent import SECOND
 from nad_agent.incidents.pictures import Rhythm
 
 MAX_STEMS = 200  # the latest
-LEAST_HEIGHT = 6  # so that an empty one shows too
+LEAST_HEIGHT = 25  # so that an empty one shows too
 
 
 class Stems(NamedTuple):
@@ -22,7 +22,7 @@ def stems(rhythm: Rhythm) -> Stems:
     span, largest = max(seconds, default=0) - first, max(sizes, default=0)
     path = "".join(
         f"M{1000 * (second - first) / (span or 1):.1f} 100"
-        f"v-{max(100 * size / (largest or 1), LEAST_HEIGHT):.0f}"
+        f"v-{LEAST_HEIGHT + (100 - LEAST_HEIGHT) * size / (largest or 1):.0f}"
         for second, size in zip(seconds, sizes, strict=False)
     )
     return Stems(path, len(seconds), round(span * SECOND), largest)

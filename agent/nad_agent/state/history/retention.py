@@ -7,7 +7,8 @@ from nad_agent import DAY
 
 PACKETS_SHARE = 0.3  # of the size, the most that saved packets may take once it is full
 SNAPSHOTS_SHARE = 0.2
-ORDINARY_SNAPSHOT_SETS = 192  # one an hour
+TRAFFIC_SHARE, TRAFFIC_ROW_BYTES = 0.1, 24
+ORDINARY_SNAPSHOT_SETS = 192  # one an hour at most
 MOST_ROWS = {"notices": 20_000, "blind_times": 20_000, "leads": 2000, "runs": 10_000}
 
 _AGE_COLUMNS = {
@@ -47,6 +48,7 @@ def prune_by_size(database: sqlite3.Connection, limits: Limits) -> None:
         return
     _keep_bytes(database, "packets", "frames", PACKETS_SHARE * limits.bytes)
     _keep_bytes(database, "snapshots", "features", SNAPSHOTS_SHARE * limits.bytes)
+    _keep_latest(database, "traffic", int(TRAFFIC_SHARE * limits.bytes / TRAFFIC_ROW_BYTES))
     while _size(database) > 0.9 * limits.bytes:
         commonest = database.execute(
             "SELECT kind, severity, count(*) FROM incidents WHERE NOT is_open "
