@@ -54,5 +54,6 @@ class StandardOutput(Output):
             output = eve.encode(alert)
         else:
             output = text.paragraph(alert, wants_colour())
-        sys.stdout.write(output + "\n")
+        encoding = sys.stdout.encoding  # which may lack the letters of a device's name
+        sys.stdout.write(output.encode(encoding, "backslashreplace").decode(encoding) + "\n")
         sys.stdout.flush()
