@@ -105,6 +105,21 @@ class Site:
         self.gateway.run(f"ip link add {name} type veth peer name eth0 netns {host.path}")
         return self._address(host, name, prefix)
 
+    def attach_to_bridge(self, name, address, *macs):
+        """One host without an address for each MAC address, all on a bridge of the gateway."""
+        self.gateway.run(f"ip link add {name} type bridge")
+        self.gateway.bring_up(name, address)
+        hosts = [Host(self._cleanup) for _ in macs]
+        for number, (host, mac) in enumerate(zip(hosts, macs, strict=True)):
+            self.gateway.run(
+                f"ip link add port{number} type veth peer name eth0 netns {host.path}",
+                f"ip link set port{number} master {name} up",
+            )
+            host.run(f"ip link set eth0 address {mac.hex(':')} up")
+        with self.gateway.entered():
+            wait_for(lambda: b"NO-CARRIER" not in subprocess.check_output(["ip", "link"]))
+        return hosts
+
     def attach_by_tunnel(self, name, prefix):
         """Two raw-IP devices, joined by a thread as a VPN would join them."""
         host = Host(self._cleanup)

@@ -31,14 +31,14 @@ class Limiter:
         self.allowances = cython.cast(AllowanceArray, memory_of(self.array))
         self.admissions_spent = self.reserve_spent = self.unadmitted = 0
 
+    def knows(self, key: KeyRef) -> cython.bint:
+        return self.index.find(key) != NONE
+
     def admit(self, key: KeyRef, now: i64) -> u32:
         """Zero to shed the message; else how many it stands for, with those shed before it."""
-        slot: cython.int = self.index.find(key)
+        slot: cython.int = self.remember(key, now)
         if slot == NONE:
-            slot = self.add(key, now)
-            if slot == NONE:
-                return 0
-        self.keep(slot, now)
+            return 0
         allowance = cython.address(self.allowances[slot])
         allowance.shed += 1
         if _spend(cython.address(allowance.spent), now, self.burst, self.interval) or (
@@ -49,6 +49,15 @@ class Limiter:
             allowance.shed = 0
             return total
         return 0
+
+    def remember(self, key: KeyRef, now: i64) -> cython.int:
+        """The key's slot, unless it is new and too many are."""
+        slot: cython.int = self.index.find(key)
+        if slot == NONE:
+            slot = self.add(key, now)
+        if slot != NONE:
+            self.keep(slot, now)
+        return slot
 
     def add(self, key: KeyRef, now: i64) -> cython.int:
         if not _spend(cython.address(self.admissions_spent), now, SHARED_BURST, SHARED_INTERVAL):

@@ -179,7 +179,7 @@ class LinkReader(Reader):
                 record: LinkRecordRef = self.begin_packet(data, placed)
                 record.sort = link.OWN_NAME
                 memcpy(record.name, found.name, min(found.length, 63))
-                return self.place(self.admit(self.clients, no_address(), record.sender))
+                return self.place(self.admit(self.clients, record.sender))
         return 0
 
     @cython.cfunc
@@ -246,24 +246,29 @@ class LinkReader(Reader):
             return 0
         record.sender = record.sender or record.mac
         if record.sort == link.ROUTER_ADVERTISEMENT:
-            return self.place(self.admit(self.servers, no_address(), record.sender))
+            return self.place(self.admit(self.servers, record.sender))
         address: Address = load_address(record.address)
         if record.sort == link.QUESTION:
             self.note_question(address, load_address(record.peer))
         elif record.sort == link.ANSWER and not self.was_asked(load_address(record.peer), address):
             record.sort = link.UNASKED_ANSWER if record.is_unicast else link.ANNOUNCEMENT
-        # Amid a flood, a newcomer is still heard when it claims an address that is known.
-        is_news: u32 = self.admit(self.claimed, address, 0) != 0
-        return self.place(max(self.admit(self.senders, no_address(), record.sender), is_news))
+        total: u32 = self.admit(self.senders, record.sender)
+        key: Key = make_key(address, no_address(), 0)
+        if total:
+            self.claimed.remember(cython.address(key), record.time)
+        elif self.claimed.knows(cython.address(key)):
+            # Amid a flood, a newcomer is still heard when it claims an address that is in use.
+            total = self.claimed.admit(cython.address(key), record.time) != 0
+        return self.place(total)
 
     @cython.cfunc
     @cython.exceptval(check=False)
     def pass_lease(self) -> cython.int:
         record: LinkRecordRef = cython.address(self.record)
         if record.sort == link.LEASE_REQUEST:
-            return self.place(self.admit(self.clients, no_address(), record.mac))
+            return self.place(self.admit(self.clients, record.mac))
         if record.sort != link.NO_MESSAGE:
-            return self.place(self.admit(self.servers, no_address(), record.sender))
+            return self.place(self.admit(self.servers, record.sender))
         return 0
 
     @cython.cfunc
@@ -284,9 +289,9 @@ class LinkReader(Reader):
 
     @cython.cfunc
     @cython.exceptval(check=False)
-    def admit(self, limiter: Limiter, address: Address, mac: u64) -> u32:
+    def admit(self, limiter: Limiter, mac: u64) -> u32:
         """Each sort of message has its own rate, so that questions do not crowd out answers."""
-        key: Key = make_key(address, no_address(), mac << 8 | self.record.sort)
+        key: Key = make_key(no_address(), no_address(), mac << 8 | self.record.sort)
         return limiter.admit(cython.address(key), self.record.time)
 
     @cython.cfunc

@@ -45,7 +45,7 @@ class Verdict(NamedTuple):
 
 
 def is_true(claim: Claim, truth: Truth) -> bool:
-    """It comes after the attack began, names a party to it, and blames no victim."""
+    """It comes after the attack began, names a party to it if any is listed, and blames no victim."""
     ends = claim.source, claim.destination
     if claim.is_lead:
         return truth.tier == "lead" and truth.parties.issuperset(ends)
@@ -55,7 +55,8 @@ def is_true(claim: Claim, truth: Truth) -> bool:
         return claim.source == truth.infected and claim.time <= truth.end + _LATEST
     if truth.attacker_mac:
         return claim.mac == truth.attacker_mac
-    return not truth.parties.isdisjoint(ends) and claim.source not in truth.victims
+    is_party = not truth.parties.isdisjoint(ends) if truth.parties else bool(truth.family)
+    return is_party and claim.source not in truth.victims
 
 
 def judge(truth: Truth, claims: Sequence[Claim]) -> Verdict:

@@ -1,0 +1,158 @@
+"""The compiled readers of ARP, neighbour discovery and DHCP, against TShark and scapy."""
+
+import random
+
+import pytest
+from scapy.layers.dhcp import BOOTP, DHCP
+from scapy.layers.inet import IP, UDP
+from scapy.layers.inet6 import (
+    ICMPv6ND_NA,
+    ICMPv6ND_RA,
+    ICMPv6NDOptDstLLAddr,
+    ICMPv6NDOptMTU,
+    ICMPv6NDOptPrefixInfo,
+    ICMPv6NDOptRDNSS,
+    IPv6,
+)
+from scapy.layers.l2 import ARP, Ether
+
+from nad_agent.meter.link_messages import Sort, link_messages
+from nad_agent.meter.records import mac_text, unpacked
+from nad_agent.sensor import Sensor
+from nad_agent.settings import SensorSettings
+from nad_training.lab.link_recipes import LINK_SCENARIOS, generate_link
+from support.captures import at, batch, pcap, read_frames
+from support.fuzzing import mutated
+from support.link import frames_of
+from support.tshark import tshark_fields
+
+SENDER, OTHER = "02:00:00:00:00:01", "02:00:00:00:00:02"
+ETHERNET = Ether(src=SENDER, dst=OTHER)
+
+
+class Messages(list):
+    streams = ()
+
+    def observe(self, batch):
+        self.extend(each for each in link_messages(batch) if each.sort <= Sort.LEASE)
+
+
+def read(frames, **settings):
+    """Each frame is a batch, so that a read past its end leaves the buffer."""
+    messages = Messages()
+    sensor = Sensor(SensorSettings(("lan",), **settings), lambda _: None, taps=[messages])
+    for frame in frames:
+        sensor.feed(batch([frame]), flush=False)
+    sensor.finish()
+    return messages
+
+
+def text(address):
+    return str(unpacked(address)) if any(address) else ""
+
+
+def request(*options):
+    datagram = ETHERNET / IP(src="0.0.0.0", dst="255.255.255.255") / UDP(sport=68, dport=67)
+    return at(0, datagram / BOOTP(chaddr=b"\2abcde") / DHCP(options=[*options, "end"]))
+
+
+def test_real_captures_read_as_tshark_reads_them(shared, tmp_path):
+    names = "lan/arp-sweep-cooked lan/arp-six-replies lan/rogue-dhcp-1 benign/iot23-hue-0"
+    parts = [read_frames(shared / f"data/study/{name}.pcap.gz")[:4000] for name in names.split()]
+    ethernet = [frame for part in parts[1:] for frame in part]
+    for number, part in enumerate([parts[0][:100], ethernet]):
+        frames = [frame._replace(time=place * 10**6) for place, frame in enumerate(part)]
+        (capture := tmp_path / f"{number}.pcap").write_bytes(pcap(frames))
+        fields = (
+            *("arp.src.hw_mac", "arp.src.proto_ipv4", "arp.dst.proto_ipv4"),
+            *("ipv6.src", "icmpv6.nd.ns.target_address", "icmpv6.nd.na.target_address"),
+            *("dhcp.ip.your", "dhcp.option.hostname", "dhcp.option.router"),
+        )
+        shown = "arp or icmpv6.type in {135, 136} or (!icmp and dhcp.option.dhcp in {1, 2, 3, 5})"
+        theirs = [tuple(filter(None, row)) for row in tshark_fields(capture, shown, *fields)]
+        ours = [each for each in read(frames) if each.sort != Sort.ROUTER_ADVERTISEMENT]
+        assert len(ours) == len(theirs) > 90
+        for message, row in zip(ours, theirs, strict=True):
+            address, peer = str(unpacked(message.address)), str(unpacked(message.peer))
+            if message.sort >= Sort.LEASE_REQUEST:
+                given = address if message.sort > Sort.LEASE_REQUEST else "0.0.0.0"
+                assert row == tuple(
+                    filter(None, (given, message.name.decode(), text(message.router)))
+                )
+            elif "." in address:
+                assert row == (mac_text(message.mac), address, peer)
+            elif message.sort == Sort.QUESTION:
+                assert row == (address, peer)
+            else:
+                assert row[1] == address
+
+
+def test_a_router_advertisement_gives_its_prefix_and_resolvers():
+    options = ICMPv6NDOptMTU() / ICMPv6NDOptPrefixInfo(prefix="fd00:1::", prefixlen=56)
+    options /= ICMPv6NDOptRDNSS(dns=["fd00::53", "fd00::54"])
+    (message,) = read(
+        [at(0, ETHERNET / IPv6(src="fe80::1", dst="ff02::1") / ICMPv6ND_RA() / options)]
+    )
+    given = message.router, message.network, message.resolver, message.second_resolver
+    assert [*map(text, given)] == ["fe80::1", "fd00:1::", "fd00::53", "fd00::54"]
+    assert message.prefix_length == 56
+
+
+def test_discovery_that_a_router_forwarded_is_ignored():
+    claim = ICMPv6ND_NA(tgt="fd00::1") / ICMPv6NDOptDstLLAddr(lladdr=OTHER)
+    frames = [
+        at(0, ETHERNET / IPv6(src="fd00::2", dst="fd00::3", hlim=n) / claim) for n in (255, 254)
+    ]
+    assert [(mac_text(each.mac), each.sort) for each in read(frames)] == [
+        (OTHER, Sort.UNASKED_ANSWER)
+    ]
+
+
+def test_a_reply_is_an_answer_only_soon_after_its_question():
+    question = Ether(src=OTHER, dst="ff:ff:ff:ff:ff:ff") / ARP(
+        hwsrc=OTHER, psrc="10.0.0.2", pdst="10.0.0.1"
+    )
+    reply = ETHERNET / ARP(op=2, hwsrc=SENDER, psrc="10.0.0.1", pdst="10.0.0.2")
+    sorts = [
+        each.sort for each in read([at(0, reply), at(1, question), at(2, reply), at(5, reply)])
+    ]
+    assert sorts == [Sort.UNASKED_ANSWER, Sort.QUESTION, Sort.ANSWER, Sort.UNASKED_ANSWER]
+
+
+@pytest.mark.parametrize(
+    ("option", "name"),
+    [
+        (("hostname", b"desk"), b"desk"),
+        (("hostname", b"x" * 255), b"x" * 63),
+        (("client_FQDN", b"\0\0\0desk"), b"desk"),
+        (("client_FQDN", b"\4\0\0\4desk\3lan\0"), b"desk"),
+        (("client_FQDN", b"\4\0\0\x3fde"), b"de"),
+    ],
+)
+def test_a_client_names_itself(option, name):
+    assert [each.name for each in read([request("pad", ("message-type", 3), option)])] == [name]
+
+
+def test_without_names_dhcp_is_not_read():
+    assert read([request(("message-type", 1))]) and not read(
+        [request(("message-type", 1))], names=False
+    )
+
+
+def test_damaged_frames_raise_nothing():
+    chance = random.Random(1)
+    attacks = [frames_of(generate_link(name, 0)) for name in list(LINK_SCENARIOS)[:7]]
+    originals = list(
+        {
+            (len(f.data), f.data[12:22], f.data[284:285]): f for part in attacks for f in part
+        }.values()
+    )
+    frames = []
+    for number in range(20_000):
+        frame = chance.choice(originals)
+        kept = chance.choice((0, 40, max(0, len(frame.data) - 45)))  # to reach the options
+        data = frame.data[:kept] + mutated(frame.data[kept:], chance, 60)
+        frames.append(
+            frame._replace(time=number * 200_000, data=data, wire=max(frame.wire, len(data)))
+        )
+    assert {each.sort for each in read(frames)} == set(range(Sort.QUESTION, Sort.LEASE + 1))
