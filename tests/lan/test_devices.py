@@ -175,6 +175,13 @@ def test_forged_mac_addresses_push_out_no_device_and_hide_no_attack(link):
     assert len(after) < 300
 
 
+def test_clients_that_never_use_their_leases_are_soon_forgotten():
+    link = generate_link("dhcp_starvation", 0)
+    assert len(watch(link).records) > 30
+    link.announce(3 * 3600, link.router)
+    assert len(watch(link).records) == 4
+
+
 def test_no_detector_means_no_table(link):
     link.join(0, link.new_station())
     assert not watch(link, detectors=()).records

@@ -38,7 +38,7 @@ class Inventory(Detector):
         self._last_batch, self._learner.epoch = batch.now, batch.epoch
         self.site.link_messages = link_messages(batch)
         for message in self.site.link_messages:
-            table.watched_since = table.watched_since or batch.epoch
+            table.watched_since = table.watched_since or max(batch.epoch, 1)
             device = learn(message)
             if device and not device.is_announced:
                 notice = self._newcomers.notice_of(device, message.time + batch.epoch)

@@ -21,6 +21,7 @@ class Device:
     is_named_by_dhcp: bool = False
     is_on_link: bool = False  # ARP, neighbour discovery or DHCP has shown that `mac` is its own
     is_shared: bool = False  # `mac` also speaks for others, as a router's or an extender's does
+    is_heard: bool = False  # it has sent something, and not only been given a lease
     is_real: bool = False  # it has had a conversation, as a forged address has not
     is_announced: bool = False  # it is past being new
 

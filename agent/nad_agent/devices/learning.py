@@ -45,8 +45,8 @@ class Learner:
                 self.table.prove(device)
             return device
         if sort == Sort.LEASE and mac:
-            return self._seen(self._leased(mac, address, message.name), address)
-        if sort == Sort.LEASE_REQUEST and message.name:
+            self._leased(mac, address, message.name)
+        elif sort == Sort.LEASE_REQUEST and message.name:
             self._asked_as(mac, message.name)
         elif sort == Sort.OWN_NAME:
             self._announced_as(message)
@@ -55,7 +55,7 @@ class Learner:
         return None
 
     def _seen(self, device: Device, address: bytes) -> Device:
-        device.last_seen = self._now
+        device.last_seen, device.is_heard = self._now, True
         if address in device.addresses:
             device.addresses[address] = self._now
         return device
@@ -99,11 +99,11 @@ class Learner:
     def _take_free_address(self, claimant: Device, address: bytes) -> Device:
         """It has moved; or, if it goes back and forth or on and on, it speaks for others."""
         held = _ipv4_of(claimant)
-        since_move = self._now - claimant.moved_at
+        since_move = self._now - claimant.moved_at if claimant.former_address else ABSENCE
         if held and address == claimant.former_address and since_move < ABSENCE:
             claimant.is_shared = True
             self._bind(address, claimant, claimant.mac)
-            self._seen(self._add_by_address(held, claimant.mac), held)
+            self._add_by_address(held, claimant.mac)
             return claimant
         if held and since_move < MINUTE and not claimant.is_shared:
             claimant.is_shared = True
@@ -136,15 +136,15 @@ class Learner:
         self._bind(address, sender, mac, is_claimed=False)
         return sender
 
-    def _leased(self, mac: int, address: bytes, name: bytes) -> Device:
+    def _leased(self, mac: int, address: bytes, name: bytes) -> None:
         table = self.table
         device = table.by_mac.latest.get(mac) or self._add(mac, address)
-        device.is_on_link, device.moved_at = True, 0
+        device.is_on_link, device.former_address = True, b""
         if table.bindings.latest.get(address) != (device, mac, True):
             self._bind(address, device, mac)
         if not device.name:
             self._name_by_dhcp(device, name)
-        return device
+        device.last_seen = device.addresses[address] = self._now
 
     def _asked_as(self, mac: int, name: bytes) -> None:
         """Kept aside for an unknown client: a lease that is sent to it alone may go unseen."""
@@ -179,7 +179,7 @@ class Learner:
     def _add_by_address(self, address: bytes, speaker: int) -> Device:
         device = self._add(0, address)
         self._bind(address, device, speaker, is_claimed=bool(speaker))
-        return device
+        return self._seen(device, address)
 
     def _bind(self, address: bytes, device: Device, mac: int, *, is_claimed: bool = True) -> None:
         self.table.bind(address, Binding(device, mac, is_claimed), self._time, self.epoch)

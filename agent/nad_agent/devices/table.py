@@ -1,7 +1,7 @@
 """The devices, and which of them had an address at a given time."""
 
 from collections.abc import Iterable, Mapping
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 
 from nad_agent import DAY, HOUR, MINUTE
@@ -13,7 +13,7 @@ from nad_agent.meter.records import mac_text, unpacked
 MAX_REAL = 4096
 MAX_UNPROVEN = 1024  # devices that have had no conversation, and so may be made up
 MAX_IPV6_ADDRESSES = 8  # of one device, which takes a new temporary one each day
-CROWD = 256  # unproven devices; with more, those seen only once are forgotten sooner
+CROWD = 256  # unproven devices; those that come after so many are forgotten sooner
 
 
 class Binding(NamedTuple):
@@ -31,7 +31,7 @@ class DeviceTable:
     """Look-ups take a steady time in the current batch, and ignore what was learned since."""
 
     def __init__(self) -> None:
-        self.watched_since = 0  # since the epoch
+        self.watched_since = 0  # since the epoch; 0 until a message has come
         self.changes = 0  # of devices, addresses and names
         self.shed = 0  # devices for which there was no room
         self.bindings: Timeline[bytes, Binding] = Timeline()
@@ -147,12 +147,14 @@ class DeviceTable:
             timeline.forget_before(time)
 
     def forget_absent(self, time: int, epoch: int) -> None:
-        is_crowded = len(self._unproven) > CROWD
+        crowd = set(islice(self._unproven, CROWD, None))
         is_full = len(self._by_id) - len(self._unproven) >= MAX_REAL
         for device in list(self._by_id.values()):
-            if not device.is_real and device.last_seen - device.first_seen < MINUTE:
-                kept = HOUR if is_crowded else 7 * DAY
-            elif not device.is_real and is_crowded:
+            if not device.is_heard:
+                kept = HOUR
+            elif not device.is_real and device.last_seen - device.first_seen < MINUTE:
+                kept = HOUR if device in crowd else 2 * DAY
+            elif device in crowd:
                 kept = DAY
             else:
                 kept = (7 if is_full else 30 if has_random_mac(device) else 365) * DAY

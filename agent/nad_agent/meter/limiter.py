@@ -8,7 +8,7 @@ import cython
 import numpy as np
 from cython.cimports.nad_agent._c import SECOND, i64, memory_of, u32
 from cython.cimports.nad_agent.meter._flow import NONE
-from cython.cimports.nad_agent.meter._link import Allowance, AllowanceArray, TimeArray
+from cython.cimports.nad_agent.meter._link import Allowance, AllowanceArray
 from cython.cimports.nad_agent.meter._packet import KeyRef
 from cython.cimports.nad_agent.meter.slots import Index, Queues
 
@@ -41,14 +41,17 @@ class Limiter:
             return 0
         allowance = cython.address(self.allowances[slot])
         allowance.shed += 1
-        if _spend(cython.address(allowance.spent), now, self.burst, self.interval) or (
-            self.has_reserve
-            and _spend(cython.address(self.reserve_spent), now, SHARED_BURST, SHARED_INTERVAL)
+        if _has_token(allowance.spent, now, self.burst, self.interval):
+            allowance.spent = max(allowance.spent, now) + self.interval
+        elif self.has_reserve and _has_token(
+            self.reserve_spent, now, SHARED_BURST, SHARED_INTERVAL
         ):
-            total: u32 = allowance.shed
-            allowance.shed = 0
-            return total
-        return 0
+            self.reserve_spent = max(self.reserve_spent, now) + SHARED_INTERVAL
+        else:
+            return 0
+        total: u32 = allowance.shed
+        allowance.shed = 0
+        return total
 
     def remember(self, key: KeyRef, now: i64) -> cython.int:
         """The key's slot, unless it is new and too many are."""
@@ -60,9 +63,10 @@ class Limiter:
         return slot
 
     def add(self, key: KeyRef, now: i64) -> cython.int:
-        if not _spend(cython.address(self.admissions_spent), now, SHARED_BURST, SHARED_INTERVAL):
+        if not _has_token(self.admissions_spent, now, SHARED_BURST, SHARED_INTERVAL):
             self.unadmitted += 1
             return NONE
+        self.admissions_spent = max(self.admissions_spent, now) + SHARED_INTERVAL
         if self.index.size == MAX_KEYS:
             self.index.remove(self.queues.heads[NEW])
             self.queues.remove(self.queues.heads[NEW])
@@ -88,9 +92,6 @@ class Limiter:
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _spend(spent: TimeArray, now: i64, burst: i64, interval: i64) -> cython.bint:
+def _has_token(spent: i64, now: i64, burst: i64, interval: i64) -> cython.bint:
     """A token bucket, kept as the time until which it is used up."""
-    if spent[0] - now > (burst - 1) * interval:
-        return False
-    spent[0] = max(spent[0], now) + interval
-    return True
+    return spent - now <= (burst - 1) * interval

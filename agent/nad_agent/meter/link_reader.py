@@ -197,7 +197,8 @@ class LinkReader(Reader):
             if is_news and sender and cython.cast(u32, ends.source.low):
                 self.last_forwarder, self.last_forwarded = sender, placed.now
                 self.sight(data, placed, link.FORWARDING, ends.source, sender)
-        is_two_way: cython.bint = flow.facts & (ESTABLISHED if ends.protocol == TCP else ANSWERED)
+        sign: u32 = ESTABLISHED if ends.protocol == TCP else ANSWERED
+        is_two_way: cython.bint = flow.facts & sign != 0
         if earlier == 0 or not (is_two_way or earlier == 2):
             return 0
         if self.is_home(ends.source):

@@ -45,7 +45,7 @@ class Verdict(NamedTuple):
 
 
 def is_true(claim: Claim, truth: Truth) -> bool:
-    """It comes after the attack began, names a party to it if any is listed, and blames no victim."""
+    """It follows the attack's start, names a party if any is listed, and blames no victim."""
     ends = claim.source, claim.destination
     if claim.is_lead:
         return truth.tier == "lead" and truth.parties.issuperset(ends)

@@ -281,7 +281,7 @@ def _seniority(suspect: Server, rival: Server) -> str:
 
 @lru_cache(maxsize=64)
 def _overlap(one: str, other: str) -> bool:
-    return ip_network(one).overlaps(ip_network(other))  # type: ignore[arg-type]
+    return ip_network(one).overlaps(ip_network(other))
 
 
 def _differ_in_router(one: Server, other: Server) -> bool:
