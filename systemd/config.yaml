@@ -33,6 +33,14 @@ allow:
 #    ports: [22, 8000-8100]
 #  - domains: [backup.example.org]
 
+# The kinds of attack whose verified outside sources are blocked unasked, and for how long.
+# Nothing is blocked without: systemctl enable --now nad-enforcer
+#block: [brute_force, slow_dos]
+#block_seconds: 3600
+#max_blocks: 256
+#never_block: [198.51.100.7]
+#block_dry_run: false
+
 # The rightful DHCP servers and IPv6 routers, by IP or MAC address. The default is to learn them.
 #dhcp_servers: [192.168.1.1]
 #ipv6_routers: [02:00:5e:10:00:fe]

@@ -1,4 +1,4 @@
-"""What the sensor says about its own health, and about new devices."""
+"""What the sensor says about its own health, new devices and blocks."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,6 +15,9 @@ class Status(StrEnum):
     DROPS_ENDED = "drops_ended"
     SPOOL_FULL = "spool_full"
     NEW_DEVICE = "new_device"
+    BLOCKED = "blocked"
+    UNBLOCKED = "unblocked"
+    NOT_BLOCKED = "not_blocked"  # it was refused, or this is a dry run
 
 
 @dataclass(frozen=True, slots=True)

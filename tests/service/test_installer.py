@@ -6,7 +6,7 @@ import pytest
 from nad_agent.config.yaml_file import read_config
 from nad_agent.errors import UsageError
 from nad_agent.service import installer
-from nad_agent.service.installer import CONFIG, UNIT
+from nad_agent.service.installer import CONFIG, CONTROL_LINK, ENFORCER_UNIT, UNIT
 from support.collectors import require
 from support.command import NAD_AGENT, run_agent
 
@@ -42,13 +42,24 @@ def test_an_upgrade_replaces_the_unit_and_removal_keeps_the_configuration(root):
     assert (root / CONFIG).read_text() == "interfaces: mine\n"
 
 
-def test_systemd_accepts_the_unit_and_rates_it_2_or_better(root):
-    assert "nad-agent.service" not in analyze("verify", root / UNIT).stderr
-    rating = analyze("security", "--offline=true", root / UNIT).stdout
+def test_nad_ctl_is_linked_unless_a_program_has_its_place(root):
+    said = subprocess.check_output([root / CONTROL_LINK, "--version"], text=True)
+    assert said.startswith("nad-ctl ")
+    (root / CONTROL_LINK).unlink()
+    (root / CONTROL_LINK).write_text("mine")
+    for action in ("--install-service", "--remove-service"):
+        assert run_agent(action, "--root", root).returncode == 0
+        assert (root / CONTROL_LINK).read_text() == "mine"
+
+
+@pytest.mark.parametrize("unit", [UNIT, ENFORCER_UNIT], ids=str)
+def test_systemd_accepts_the_unit_and_rates_it_2_or_better(root, unit):
+    assert unit.name not in analyze("verify", root / unit).stderr
+    rating = analyze("security", "--offline=true", root / unit).stdout
     assert float(re.search(r"Overall exposure level .*: ([\d.]+)", rating)[1]) <= 2.0
 
 
-def test_systemd_makes_the_user(root):
+def test_systemd_makes_the_users(root):
     require("systemd-sysusers")
     said = subprocess.run(
         ["systemd-sysusers", "--dry-run", "--root", root],
@@ -57,6 +68,7 @@ def test_systemd_makes_the_user(root):
         check=True,
     )
     assert "Creating user 'nad-agent'" in said.stderr
+    assert "Creating user 'nad-enforcer'" in said.stderr
 
 
 def test_an_agent_that_the_sandbox_would_hide_is_refused(monkeypatch):

@@ -106,6 +106,12 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     max_file_mb: Annotated[int, range(1, 1_000_001)] = 16
     keep_files: Annotated[int, range(1, 101)] = 3
 
+    block: tuple[Annotated[str, kind_name], ...] = ()
+    block_seconds: Annotated[int, range(1, 30 * 86_400 + 1)] = 3600
+    max_blocks: Annotated[int, range(1, 4097)] = 256
+    never_block: Networks = ()
+    block_dry_run: bool = False
+
     state_dir: Path | None = None
     history_days: Annotated[int, range(1, 3651)] = 90
     history_mb: Annotated[int, range(32, 100_001)] = 256

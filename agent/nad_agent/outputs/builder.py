@@ -84,6 +84,8 @@ class Outputs:
         self._hand_on("on_flows", flows)
 
     def on_alert(self, alert: Alert) -> None:
+        for output in self._outputs.values():
+            alert = output.amend(alert)
         self._hand_on("on_alert", alert)
 
     def on_notice(self, notice: Notice) -> None:
@@ -91,6 +93,9 @@ class Outputs:
 
     def on_statistics(self, statistics: Statistics, sensor: "Sensor") -> None:
         self._hand_on("on_statistics", statistics, sensor)
+
+    def news(self) -> list[Alert | Notice]:
+        return [item for output in self._outputs.values() for item in output.news()]
 
     def allow_rules(self) -> tuple[AllowRule, ...]:
         return tuple(rule for output in self._outputs.values() for rule in output.allow_rules())

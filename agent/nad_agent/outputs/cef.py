@@ -3,7 +3,7 @@
 from nad_agent import __version__
 from nad_agent.incidents.alert import Alert, Severity
 from nad_agent.kinds import kind_named
-from nad_agent.notices import Notice, Status
+from nad_agent.notices import Notice
 from nad_agent.outputs.fitting import shortened_to_fit
 from nad_agent.outputs.terminal import printable
 
@@ -20,7 +20,7 @@ def encode(item: Alert | Notice, limit: int) -> str:
         item = shortened_to_fit(item, lambda alert: len(" ".join(_alert_extensions(alert))) <= room)
         extensions = _alert_extensions(item)
     else:
-        name = "new device" if item.status is Status.NEW_DEVICE else "sensor health"
+        name = item.status.replace("_", " ") if item.details else "sensor health"
         text = _header(item.status, name, 7 if item.blind else 0)
         extensions = [
             _field("rt", item.time // 1000),
@@ -54,6 +54,7 @@ def _alert_extensions(alert: Alert) -> list[str]:
         _field("dpt", alert.dest_port),
         _field("proto", alert.proto),
         _field("cat", alert.kind),
+        _field("act", alert.blocked_until and "blocked"),
         _field("externalId", alert.incident_id),
         _custom("cs1", "phase", alert.phase),
         _field("msg", "; ".join(alert.evidence)),

@@ -48,7 +48,7 @@ def _alert_event(alert: Alert) -> Event:
         "ether": _known({"src_mac": alert.src_mac, "dest_mac": alert.dest_mac}) or None,
         "community_id": alert.community_id or None,
         "alert": {
-            "action": "allowed",
+            "action": "blocked" if alert.blocked_until else "allowed",
             "gid": 1,
             "signature_id": kind.signature_id,
             "rev": 1,

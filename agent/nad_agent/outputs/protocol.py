@@ -75,6 +75,14 @@ class Output(Protocol):
     def on_flows(self, flows: "Records") -> None:
         """Finished flows. A replay makes them only if an output has this hook."""
 
+    def amend(self, alert: Alert) -> Alert:
+        """Adds what this output has done about the alert, before any output gets it."""
+        return alert
+
+    def news(self) -> Sequence[Alert | Notice]:
+        """What this output has to tell all outputs. Asked each second of live capture."""
+        return ()
+
     def on_alert(self, alert: Alert) -> None: ...
 
     def on_notice(self, notice: Notice) -> None: ...

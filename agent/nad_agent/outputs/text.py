@@ -36,6 +36,7 @@ def facts(alert: Alert, most: int = MAX_LISTED) -> list[tuple[str, str]]:
     if alert.detectors and kind_named(alert.kind).blames_source:
         source.append("address verified" if alert.source_verified else "address not verified")
     rows = (
+        ("Blocked", [f"until {clock(alert.blocked_until)}"] if alert.blocked_until else []),
         ("Source", source),
         ("Target", [_quoted(alert.dest_name)] if alert.dest_name else []),
         ("Domains", [_one_item(domain) for domain in alert.domains]),

@@ -1,4 +1,4 @@
-"""Installs, upgrades and removes the systemd service, from the files in this package."""
+"""Installs, upgrades and removes the systemd services, from the files in this package."""
 
 import json
 import logging
@@ -7,7 +7,8 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from nad_agent import DATA_FOLDER
@@ -16,9 +17,11 @@ from nad_agent.errors import NadError, UsageError
 from nad_agent.files import replace_atomically
 
 UNIT = Path("etc/systemd/system/nad-agent.service")
+ENFORCER_UNIT = UNIT.with_name("nad-enforcer.service")
+CONTROL_LINK = Path("usr/local/bin/nad-ctl")  # on sudo's PATH too
 USERS = Path("etc/sysusers.d/nad-agent.conf")
 CONFIG = Path("etc/nad-agent/config.yaml")
-SHIPPED_COMMAND = "/opt/nad-agent/bin/nad-agent"
+SHIPPED_COMMANDS = "/opt/nad-agent/bin/"
 
 _HIDDEN_FOLDERS = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # by the unit's sandbox
 SYSTEMD = DATA_FOLDER / "systemd"
@@ -44,8 +47,13 @@ def install(interfaces: Sequence[str], syslog: Sequence[str], root: Path | None)
     else:
         _write(config, _first_config(interfaces, syslog, command))
     ready = read_config(config).interfaces  # a bad file must not take a running service down
-    _write(base / UNIT, _shipped(UNIT.name, command))
+    for unit in (UNIT, ENFORCER_UNIT):
+        _write(base / unit, _shipped(unit.name, command))
     _write(base / USERS, _shipped("nad-agent.sysusers", command))
+    try:
+        _link_control(base / CONTROL_LINK, command)
+    except NadError as error:  # as on a system whose /usr is read-only
+        log.warning("%s; run it as %s", error, command.with_name(CONTROL_LINK.name))
     if root is not None:
         return
     _run("systemd-sysusers", str(base / USERS))
@@ -53,10 +61,11 @@ def install(interfaces: Sequence[str], syslog: Sequence[str], root: Path | None)
         shutil.chown(config, group=UNIT.stem)
         config.chmod(0o640)
     _run("systemctl", "daemon-reload")
+    _run("systemctl", "try-restart", ENFORCER_UNIT.name)  # it stays off until it is asked for
     if ready:
         _run("systemctl", "enable", UNIT.name)
         _run("systemctl", "restart", UNIT.name)
-        log.info("the service is running; follow it with `journalctl -fu nad-agent`")
+        log.info("the service is running; see `sudo nad-ctl status`")
     else:
         log.info("set `interfaces` in %s, then run `systemctl enable --now nad-agent`", config)
 
@@ -65,9 +74,13 @@ def remove(root: Path | None) -> None:
     base = root or Path("/")
     if root is None:
         _require_systemd()
-        if (base / UNIT).exists():
-            _run("systemctl", "disable", "--now", UNIT.name)
-    for path in (base / UNIT, base / USERS):
+        for unit in (ENFORCER_UNIT, UNIT):
+            if (base / unit).exists():
+                _run("systemctl", "disable", "--now", unit.name)
+    paths = [base / UNIT, base / ENFORCER_UNIT, base / USERS]
+    if _is_link_to_control(base / CONTROL_LINK):
+        paths.append(base / CONTROL_LINK)
+    for path in paths:
         try:
             path.unlink(missing_ok=True)
         except OSError as error:
@@ -75,7 +88,7 @@ def remove(root: Path | None) -> None:
     if root is None:
         _run("systemctl", "daemon-reload")
     log.info(
-        "removed the service; its user, /etc/nad-agent, /var/lib/nad-agent "
+        "removed the services; their users, /etc/nad-agent, /var/lib/nad-agent* "
         "and /var/log/nad-agent stay"
     )
 
@@ -93,14 +106,34 @@ def _list_items(items: Sequence[str]) -> str:
 
 
 def _shipped(name: str, command: Path) -> str:
-    return (SYSTEMD / name).read_text(encoding="utf-8").replace(SHIPPED_COMMAND, str(command))
+    text = (SYSTEMD / name).read_text(encoding="utf-8")
+    return text.replace(SHIPPED_COMMANDS, f"{command.parent}/")
+
+
+def _is_link_to_control(path: Path) -> bool:
+    return path.is_symlink() and path.readlink().name == CONTROL_LINK.name
+
+
+def _link_control(link: Path, command: Path) -> None:
+    """pip may have put the command itself there, and that stays."""
+    if os.path.lexists(link) and not _is_link_to_control(link):
+        return
+    with _writing(link):
+        link.unlink(missing_ok=True)
+        link.symlink_to(command.with_name(link.name))
 
 
 def _write(path: Path, text: str) -> None:
+    with _writing(path):
+        replace_atomically(path, text.encode(), 0o644)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
     umask = os.umask(0o022)  # the service's user must be able to enter new folders
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        replace_atomically(path, text.encode(), 0o644)
+        yield
     except OSError as error:
         raise NadError(f"cannot write {path}: {error.strerror}") from None
     finally:

@@ -60,6 +60,8 @@ def serve(config: Config, load_config: Callable[[], Config]) -> None:
 def _check(config: Config) -> None:
     if not config.interfaces:
         raise UsageError("interfaces: name at least one")
+    if config.block and not config.state_dir:
+        raise UsageError("block: the enforcer is reached by the state folder; set `state_dir`")
     if config.filter:
         check_filter(config.filter, config.interfaces)
 
@@ -159,6 +161,11 @@ class Service:
             self._configure_site()
         self._renew_state_folder()
         self._keeper.save_if_due(moment)
+        for item in self._outputs.news():
+            if isinstance(item, Notice):
+                self._announce(item)
+            else:
+                self._outputs.on_alert(item)
         statistics = self._statistics()
         for status, words in self._health.check(statistics, moment, self._config.heartbeat_seconds):
             self._tell(status, words, statistics if status is Status.HEARTBEAT else None)

@@ -73,6 +73,8 @@ def about_alert(alert: Alert) -> Message:
     change = "" if alert.phase is Phase.START else " has grown worse"
     source, target = _party(alert.src_ip, alert.src_name), _party(alert.dest_ip, alert.dest_name)
     lines = [*alert.evidence[:2]]
+    if alert.blocked_until:
+        lines.append(f"Blocked until {_local_time(alert.blocked_until)}")
     if alert.domains:
         lines.append(f"Domain: {alert.domains[0]}")
     lines += [

@@ -1,0 +1,1 @@
+"""The commands that block, and the enforcer: the one process that changes the firewall."""

@@ -1,0 +1,1 @@
+"""The sensor's part in blocking. It only asks: `nad-ctl enforce` decides and acts."""

@@ -1,0 +1,1 @@
+"""What the sensor, the enforcer and `nad-ctl` share about blocks."""
