@@ -12,7 +12,8 @@ from scapy.layers.inet import ICMP, IP, TCP, UDP, IPOption_NOP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.sctp import SCTP
 
-from support.captures import CLIENT, ETHERNET, SERVER, at, meter, packets_in
+from nad_agent.capture.frames import READABLE_LINKS
+from support.captures import CLIENT, ETHERNET, SERVER, Metering, at, meter, packets_in
 
 MACS = bytes(ETHERNET)[:12]
 DATAGRAM = UDP(sport=40000, dport=9000) / bytes(33)
@@ -270,3 +271,13 @@ def test_dpkt_agrees(link, network, transport, payload, padding):
         expected[f"{name} Flag Count"] = int(flags & bit != 0)
     (row,) = meter([at(0, data)]).rows
     assert {name: row[name] for name in expected} == expected
+
+
+def test_live_capture_knows_which_link_types_are_decoded():
+    metering, decoded = Metering(), set()
+    for link in range(300):
+        before = metering.sensor.summary().skipped.get("unknown_link_type")
+        metering.feed([at(0, bytes(4), link)])
+        if metering.sensor.summary().skipped.get("unknown_link_type") == before:
+            decoded.add(link)
+    assert decoded == READABLE_LINKS

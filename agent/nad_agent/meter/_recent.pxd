@@ -1,7 +1,7 @@
 # What the meter remembers of recent packets, apart from their flows.
 
-from nad_agent._c cimport i64, u8, u16, u32, u64
-from nad_agent.meter._packet cimport Endpoints
+from nad_agent._c cimport Bytes, FrameRef, i64, u8, u16, u32, u64
+from nad_agent.meter._packet cimport Endpoints, EndpointsRef, PacketRef
 
 cdef struct Datagram:  # a fragmented one
     i64 time
@@ -22,6 +22,18 @@ cdef struct Sighting:  # of a flow's first packet
 ctypedef Sighting* SightingRef
 ctypedef Sighting* SightingArray
 
+cdef enum:  # an original's role in its direction of a flow
+    FIRST
+    NUMBERED  # its IP id differs from the one before, so its sender would not repeat it
+    UNNUMBERED
+
+cdef struct Direction:
+    u16 identification  # of its latest packet
+    u8 copies_per_packet
+
+ctypedef Direction* DirectionRef
+ctypedef Direction* DirectionArray
+
 cdef struct Original:  # a packet that was counted, and may be shown again
     i64 time  # of its latest appearance
     u64 network
@@ -32,7 +44,16 @@ cdef struct Original:  # a packet that was counted, and may be shown again
     u8 hop_limit
     u8 repeats  # with the same link header, which were taken for copies
     u8 copies_left  # with another link header
-    u8 is_first  # of its direction
+    u8 role
 
 ctypedef Original* OriginalRef
 ctypedef Original* OriginalArray
+
+cdef inline u64 network_of(EndpointsRef ends) noexcept:
+    return <u64>ends.vni << 32 | ends.vlans
+
+cdef inline int hop_limit(Bytes data, FrameRef frame, PacketRef packet) except -1:
+    """A decoded packet's TTL, or 0 for ARP."""
+    if packet.ends.version == 0:
+        return 0
+    return data[frame.offset + packet.ip_at + (8 if packet.ends.version == 4 else 7)]

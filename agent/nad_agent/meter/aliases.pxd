@@ -4,8 +4,6 @@ from nad_agent.meter._packet cimport EndpointsRef, KeyRef, PacketRef
 from nad_agent.meter.slots cimport Index
 from nad_agent.meter.table cimport FlowTable
 
-cdef u64 network_of(EndpointsRef ends) noexcept
-
 @cython.final
 cdef class Aliases:
     cdef FlowTable table

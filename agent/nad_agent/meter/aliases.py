@@ -18,15 +18,12 @@ from cython.cimports.nad_agent.meter._packet import (
     in_network,
     make_key,
 )
+from cython.cimports.nad_agent.meter._recent import network_of
 from cython.cimports.nad_agent.meter.keys import flow_key
 from cython.cimports.nad_agent.meter.slots import Index
 from cython.cimports.nad_agent.meter.table import FlowTable
 
 MAX_ALIASES = 65536
-
-
-def network_of(ends: EndpointsRef) -> u64:
-    return cython.cast(u64, ends.vni) << 32 | ends.vlans
 
 
 class Aliases:

@@ -15,18 +15,28 @@ from cython.cimports.nad_agent._c import (
     i64,
     memcpy,
     memory_of,
-    memset,
     u32,
     u64,
 )
 from cython.cimports.nad_agent.meter._flow import NONE
 from cython.cimports.nad_agent.meter._packet import WHOLE, PacketRef
-from cython.cimports.nad_agent.meter._recent import Original, OriginalArray, OriginalRef
+from cython.cimports.nad_agent.meter._recent import (
+    FIRST,
+    NUMBERED,
+    UNNUMBERED,
+    Direction,
+    DirectionArray,
+    DirectionRef,
+    Original,
+    OriginalArray,
+    OriginalRef,
+    hop_limit,
+    network_of,
+)
 from cython.cimports.nad_agent.meter._wire import FIN, LINK_COOKED, LINK_COOKED2, SYN, TCP
-from cython.cimports.nad_agent.meter.aliases import network_of
-from cython.cimports.nad_agent.meter.links import hop_limit, is_outgoing
+from cython.cimports.nad_agent.meter.links import is_outgoing
 
-BUCKET_BITS = cython.declare(cython.int, 12)  # each bucket holds two packets
+BUCKET_BITS = cython.declare(cython.int, 10)  # each bucket holds two packets
 MOST_REPEATS = cython.declare(cython.int, 2)
 MOST_COPIES_ELSEWHERE = cython.declare(cython.int, 3)  # or forged MACs could hide a flood
 
@@ -42,10 +52,13 @@ _ODD = cython.declare(u64, 0x9E3779B97F4A7C15)
 
 class Copies:
     def __init__(self, max_flows: int) -> None:
-        self.array = np.zeros(((2 << BUCKET_BITS) + 1) * cython.sizeof(Original), np.uint8)
-        self.originals = cython.cast(OriginalArray, memory_of(self.array))
+        self.arrays = (
+            np.zeros(((2 << BUCKET_BITS) + 1) * cython.sizeof(Original), np.uint8),
+            np.zeros(2 * max_flows * cython.sizeof(Direction), np.uint8),
+        )
+        self.originals = cython.cast(OriginalArray, memory_of(self.arrays[0]))
+        self.directions = cython.cast(DirectionArray, memory_of(self.arrays[1]))
         self.latest = cython.address(self.originals[0])
-        self.copies_per_packet = np.zeros(2 * max_flows, np.uint8)  # by direction
         self.section = 0
 
     def count(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
@@ -57,14 +70,15 @@ class Copies:
         if packet.source_mac_at < 0 and not (packet.wrapped or is_cooked):  # point to point
             self.latest = cython.address(self.originals[2 << BUCKET_BITS])  # in no bucket
             return 1
-        fingerprint: u64 = _mix(_fingerprint(data, frame, packet), self.section)
-        bucket: u32 = 2 * (fingerprint >> (64 - BUCKET_BITS))
+        fingerprint: u64 = _fingerprint(data, frame, packet) + self.section
+        bucket: u32 = 2 * (fingerprint * _ODD >> (64 - BUCKET_BITS))
         seen = cython.declare(Original)
         seen.time, seen.network = packet.time, network_of(cython.address(packet.ends))
-        seen.fingerprint, seen.direction = cython.cast(u32, fingerprint), NONE
+        seen.fingerprint, seen.direction = fingerprint ^ fingerprint >> 32, NONE
         seen.vantage = _vantage(data, frame, packet)
         seen.hop_limit = hop_limit(data, frame, packet)
-        seen.gap = seen.repeats = seen.is_first = 0
+        seen.gap = seen.repeats = 0
+        seen.role = FIRST
         seen.copies_left = MOST_COPIES_ELSEWHERE
 
         original: OriginalRef = cython.address(self.originals[bucket])
@@ -90,35 +104,45 @@ class Copies:
         original[0] = seen
         return count
 
-    def assign(self, direction: cython.int, is_first: cython.bint) -> cython.int:
+    def assign(
+        self, direction: cython.int, packet: PacketRef, is_first: cython.bint
+    ) -> cython.void:
         """Note the flow and direction of the packet that was counted last."""
-        self.latest.direction, self.latest.is_first = direction, is_first
+        known: DirectionRef = cython.address(self.directions[direction])
+        self.latest.direction = direction
         if is_first:
-            self.copies_per_packet[direction] = 0
-        return 0
+            known.copies_per_packet = 0
+        elif packet.part == WHOLE and packet.identification not in (0, known.identification):
+            self.latest.role = NUMBERED
+        else:
+            self.latest.role = UNNUMBERED
+        known.identification = packet.identification
 
     def count_repeat(
         self, original: OriginalRef, packet: PacketRef, was_queued: cython.bint
     ) -> cython.int:
         gap: i64 = _distance(packet.time, original.time)
-        has_flow: cython.bint = original.direction != NONE
-        is_first: cython.bint = original.is_first or not has_flow
-        expected: cython.int = self.copies_per_packet[original.direction] if has_flow else 0
-        if expected == _SENDER_REPEATS:
+        unknown = cython.declare(Direction)  # stands in for a flow that ARP does not have
+        unknown.copies_per_packet = 0
+        known: DirectionRef = cython.address(unknown)
+        if original.direction != NONE:
+            known = cython.address(self.directions[original.direction])
+        if known.copies_per_packet == _SENDER_REPEATS:
             return 1
-        if expected and not is_first:
-            if gap > THROUGH_QUEUE or original.repeats >= expected:
+        if known.copies_per_packet and original.role == UNNUMBERED:
+            if gap > THROUGH_QUEUE or original.repeats >= known.copies_per_packet:
                 return 1
-        elif gap > _patience(packet, is_first, was_queued) or (
-            original.repeats and gap > 4 * original.gap + AT_ONCE // 2  # the run is over
+        elif gap > _patience(original, packet, was_queued) or (
+            original.role != NUMBERED
+            and original.repeats
+            and gap > 4 * original.gap + AT_ONCE // 2  # the run is over
         ):
             return 1
         elif original.repeats == MOST_REPEATS:
-            if has_flow:
-                self.copies_per_packet[original.direction] = _SENDER_REPEATS
+            known.copies_per_packet = _SENDER_REPEATS
             return MOST_REPEATS + 1
-        elif original.is_first:
-            self.copies_per_packet[original.direction] = original.repeats + 1
+        elif original.role == FIRST:
+            known.copies_per_packet = original.repeats + 1
         original.repeats += 1
         original.time, original.gap = packet.time, max(original.gap, gap)
         return 0
@@ -126,11 +150,11 @@ class Copies:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _patience(packet: PacketRef, is_first: cython.bint, was_queued: cython.bint) -> i64:
-    """How late a repeat can be a copy, where none is expected."""
-    if is_first:
+def _patience(original: OriginalRef, packet: PacketRef, was_queued: cython.bint) -> i64:
+    """How late a repeat can be a copy."""
+    if original.role == FIRST:
         return THROUGH_QUEUE if was_queued or packet.flags & SYN else THROUGH_SWITCH
-    if was_queued and packet.identification:
+    if original.role == NUMBERED:
         return THROUGH_QUEUE
     uses_sequence: cython.bint = packet.payload != 0 or packet.flags & FIN != 0
     is_segment: cython.bint = packet.ends.protocol == TCP and packet.part == WHOLE
@@ -158,25 +182,24 @@ def _fingerprint(data: Bytes, frame: FrameRef, packet: PacketRef) -> u64:
     """Of what no switch or router changes. It has no secret, so that every run agrees."""
     at: i64 = packet.transport_at
     size: i64 = packet.header + packet.payload
-    place: u64 = packet.identification
-    if packet.ends.version == 0:
+    facts: u64 = cython.cast(u64, packet.identification) << 32 | packet.ends.protocol << 24
+    total: u64 = (
+        _spread(packet.ends.source.low + 3 * packet.ends.source.high, 1)
+        + _spread(packet.ends.destination.low + 3 * packet.ends.destination.high, 2)
+        + _spread(facts | frame.interface, 3)
+    )
+    if packet.ends.version == 0:  # the same claim from another sender is news
         at, size = packet.arp_at, 28
-        if packet.source_mac_at >= 0:  # the same claim from another sender is news
-            place = be32(data, frame.offset + packet.source_mac_at + 2)
-    elif packet.flags & SYN:  # a router may lower the MSS option
+        if packet.source_mac_at >= 0:
+            total += be32(data, frame.offset + packet.source_mac_at + 2)
+    elif packet.flags & SYN:  # a router may lower the MSS option, and so change the checksum
         size = 16
     elif packet.part != WHOLE:  # the offset tells fragments with the same content apart
         offset_at: i64 = packet.ip_at + 6 if packet.ends.version == 4 else at - 6
-        place |= cython.cast(u64, be16(data, frame.offset + offset_at)) << 32
-    words = cython.declare(cython.ulonglong[6])
-    _copy(words, 48, data, frame.offset + at, min(size, frame.captured - at))
-    total: u64 = _mix(packet.ends.source.low, packet.ends.source.high * _ODD + place)
-    total += _mix(packet.ends.destination.low + _ODD, packet.ends.destination.high * _ODD) * 3
-    total = _mix(total, size << 24 | packet.ends.protocol << 16 | frame.interface)
-    number: cython.int
-    for number in range(6):
-        total = _mix(total, words[number])
-    return total
+        total += be16(data, frame.offset + offset_at)
+    # TCP's header tells its segments apart, as far as a timestamp; other packets need content.
+    length: i64 = min(size, frame.captured - at, 28 if packet.ends.protocol == TCP else 48)
+    return total + _spread(size, 4) + _hash(data, frame.offset + at, length)
 
 
 @cython.cfunc
@@ -190,30 +213,37 @@ def _vantage(data: Bytes, frame: FrameRef, packet: PacketRef) -> u32:
         at, size = 4, 14
     elif packet.ethernet_at >= 0:
         at, size = packet.ethernet_at, 12
-    words = cython.declare(cython.ulonglong[2])
-    _copy(words, 16, data, frame.offset + at, size)
-    return _mix(_mix(0, words[0]), words[1]) >> 48
+    return _hash(data, frame.offset + at, size) * _ODD >> 48
 
 
 @cython.cfunc
 @cython.inline
-def _copy(words: cython.p_ulonglong, room: i64, data: Bytes, at: i64, size: i64) -> cython.int:
-    """Fill `room` bytes, with zeros after the first `size`."""
-    memset(words, 0, room)
-    size = min(size, room)
-    if size > 0:
-        if at + size > len(data):
-            raise IndexError("a frame lies outside its batch")
-        memcpy(words, cython.address(data[at]), size)
-    return 0
+def _hash(data: Bytes, at: i64, size: i64) -> u64:
+    total: u64 = 0
+    place: i64
+    if size < 8:
+        for place in range(at, at + size):
+            total = total << 8 | data[place]
+        return total
+    if at + size > len(data):
+        raise IndexError("a frame lies outside its batch")
+    word = cython.declare(u64)
+    start: cython.p_const_uchar = cython.address(data[at])
+    for place in range(0, size - 8, 8):
+        memcpy(cython.address(word), cython.address(start[place]), 8)
+        total += _spread(word, 8 + place)
+    memcpy(cython.address(word), cython.address(start[size - 8]), 8)  # it may overlap the last
+    return total + _spread(word, 5)
 
 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def _mix(total: u64, word: u64) -> u64:
-    total = (total ^ word) * _ODD
-    return total ^ total >> 32
+def _spread(word: u64, place: u64) -> u64:
+    """One term of the NH hash (RFC 4418), whose multiplications need not wait for each other."""
+    key: u64 = place * cython.cast(u64, 0x1E3779B97F4A7C15)
+    low: u64 = cython.cast(u32, word + key)
+    return low * cython.cast(u32, (word >> 32) + (key >> 32))
 
 
 @cython.cfunc

@@ -40,9 +40,9 @@ def decode(data: Bytes, frame: FrameRef, packet: PacketRef, arp: PacketRef) -> c
     if packet.arp_at:
         arp[0] = packet[0]
     for _ in range(MAX_TUNNELS + 1):
-        if outcome != METERED or not enter_tunnel(
-            data, cython.address(cursor), packet, cython.address(vni)
-        ):
+        if outcome != METERED or packet.ends.protocol == wire.TCP:
+            return outcome
+        if not enter_tunnel(data, cython.address(cursor), packet, cython.address(vni)):
             return outcome
         outer = packet[0]
         if not packet.splits_tunnel:

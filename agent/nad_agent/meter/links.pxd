@@ -4,4 +4,3 @@ from nad_agent.meter._packet cimport CursorRef, PacketRef
 cdef int open_link(Bytes data, u32 link, CursorRef cursor, PacketRef packet) except -1
 cdef int find_ip(Bytes data, CursorRef cursor, PacketRef packet) except -1
 cdef bint is_outgoing(Bytes data, FrameRef frame) except -1
-cdef int hop_limit(Bytes data, FrameRef frame, PacketRef packet) except -1

@@ -87,13 +87,6 @@ def is_outgoing(data: Bytes, frame: FrameRef) -> cython.bint:
     return frame.link == wire.LINK_COOKED2 and data[frame.offset + 10] == 4
 
 
-def hop_limit(data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
-    """A decoded packet's TTL, or 0 for ARP."""
-    if packet.ends.version == 0:
-        return 0
-    return data[frame.offset + packet.ip_at + (8 if packet.ends.version == 4 else 7)]
-
-
 @cython.cfunc
 def _rare_layer(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     layer: u32 = cursor.layer

@@ -10,13 +10,13 @@ from cython.cimports.nad_agent.meter._packet import (
     LATER_FRAGMENT,
     METERED,
     ORPHAN_FRAGMENT,
+    WHOLE,
     Outcomes,
     Packet,
     PacketRef,
     skip_reasons,
 )
-from cython.cimports.nad_agent.meter._recent import DatagramRef
-from cython.cimports.nad_agent.meter.aliases import network_of
+from cython.cimports.nad_agent.meter._recent import DatagramRef, network_of
 from cython.cimports.nad_agent.meter.clock import Clock
 from cython.cimports.nad_agent.meter.copies import Copies
 from cython.cimports.nad_agent.meter.decode import decode
@@ -132,6 +132,8 @@ class Meter:
         count: cython.Py_ssize_t = len(index)
         number: cython.Py_ssize_t
         after: cython.Py_ssize_t
+        packet = cython.declare(Packet)
+        arp = cython.declare(Packet)
         for number in range(count):
             frame: FrameRef = cython.address(index[number])
             if self.clock.is_leap(frame.time):
@@ -144,31 +146,27 @@ class Meter:
                 else:
                     if may_wait and number + LOOKAHEAD >= known:
                         return number
-            self.meter_frame(data, frame)
+            time: i64 = self.advance(frame.time)
+            outcome: cython.int = decode(data, frame, cython.address(packet), cython.address(arp))
+            packet.time = arp.time = time
+            if packet.arp_at:
+                for _ in range(self.copies.count(data, frame, cython.address(arp))):
+                    self.dispatch.show_arp(data, frame, cython.address(arp))
+            if outcome == METERED:
+                times: cython.int = self.copies.count(data, frame, cython.address(packet))
+                if times == 1 and packet.part == WHOLE and not packet.splits_tunnel:
+                    outcome = self.placer.place(data, frame, cython.address(packet))
+                else:
+                    outcome = self.meter_times(data, frame, cython.address(packet), times)
+            self.outcomes[outcome] += 1
+            self.packets += 1
         return count
 
     @cython.cfunc
-    @cython.inline
-    def meter_frame(self, data: Bytes, frame: FrameRef) -> cython.int:
-        packet = cython.declare(Packet)
-        arp = cython.declare(Packet)
-        time: i64 = self.advance(frame.time)
-        outcome: cython.int = decode(data, frame, cython.address(packet), cython.address(arp))
-        if packet.arp_at:
-            arp.time = time
-            for _ in range(self.copies.count(data, frame, cython.address(arp))):
-                self.dispatch.show_arp(data, frame, cython.address(arp))
-        if outcome == METERED:
-            packet.time = time
-            outcome = self.meter_once(data, frame, cython.address(packet))
-        self.outcomes[outcome] += 1
-        self.packets += 1
-        return 0
-
-    @cython.cfunc
-    @cython.inline
-    def meter_once(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
-        count: cython.int = self.copies.count(data, frame, packet)
+    def meter_times(
+        self, data: Bytes, frame: FrameRef, packet: PacketRef, count: cython.int
+    ) -> cython.int:
+        """Skip a copy, or count the packet along with the repeats that were taken for copies."""
         if count == 0:
             network: u64 = self.copies.latest.network
             if network != network_of(cython.address(packet.ends)):
@@ -219,7 +217,6 @@ class Meter:
         return 0
 
     @cython.cfunc
-    @cython.inline
     def meter_packet(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
         if packet.splits_tunnel:
             self.fragments.note_tunnel(packet)

@@ -79,7 +79,7 @@ class Placer:
         if not end.sent:
             locate(flow, is_backward, data, frame, packet)
         end.interface = self.translations.side if has_sides else packet.ends.interface
-        self.copies.assign(2 * slot + is_backward, not end.sent)
+        self.copies.assign(2 * slot + is_backward, packet, not end.sent)
         count_packet(cython.address(flow.row), packet, is_backward)
         follow(flow, packet, is_backward)
         if flow.facts & (known.ESTABLISHED if packet.ends.protocol == TCP else known.ANSWERED):

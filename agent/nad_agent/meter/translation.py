@@ -13,11 +13,11 @@ from cython.cimports.nad_agent.meter._flow import (
     SideRef,
 )
 from cython.cimports.nad_agent.meter._packet import Key, KeyRef, PacketRef
-from cython.cimports.nad_agent.meter._recent import Sighting, SightingArray, SightingRef
+from cython.cimports.nad_agent.meter._recent import Sighting, SightingArray, SightingRef, hop_limit
 from cython.cimports.nad_agent.meter._wire import LINK_LOOP, LINK_NULL
 from cython.cimports.nad_agent.meter.conversation import brings_new_data
 from cython.cimports.nad_agent.meter.keys import goes_backward, is_icmp_error
-from cython.cimports.nad_agent.meter.links import hop_limit, is_outgoing
+from cython.cimports.nad_agent.meter.links import is_outgoing
 from cython.cimports.nad_agent.meter.slots import Index
 
 MAX_SIGHTINGS = 65536

@@ -18,7 +18,7 @@ def enter_tunnel(
 ) -> cython.bint:
     """Move the cursor into the packet, if it is a tunnel's."""
     protocol: u32 = packet.ends.protocol
-    if protocol == wire.TCP or packet.part == LATER_FRAGMENT or cursor.at + 16 > cursor.end:
+    if packet.part == LATER_FRAGMENT or cursor.at + 16 > cursor.end:
         return False
     if protocol in (wire.IP_IN_IP, wire.IPV6_IN_IP):
         cursor.layer = wire.ETHER_ANY_IP
