@@ -7,10 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scapy.layers.inet import IP, UDP
 from scapy.layers.inet6 import IPv6
-from scapy.layers.l2 import ARP, Dot1Q, Ether
+from scapy.layers.l2 import ARP, Ether
 from scapy.layers.vxlan import VXLAN
 
 from nad_agent.api import analyse
+from nad_agent.meter.link_messages import LINK_MESSAGES
+from nad_agent.meter.link_reader import LinkReader
 from nad_agent.meter.meter import Meter
 from nad_agent.meter.streams import ACTIVITY
 from support.captures import (
@@ -104,7 +106,9 @@ def test_numbered_packets_count_once_however_often_each_is_shown(steps):
 
 
 @pytest.mark.parametrize("gap", [0, 0.00001, 0.001, 0.015, 0.1])
-@pytest.mark.parametrize("segment", [udp(), tcp("S"), tcp("A", 1, 1, 10)], ids=["udp", "syn", "data"])
+@pytest.mark.parametrize(
+    "segment", [udp(), tcp("S"), tcp("A", 1, 1, 10)], ids=["udp", "syn", "data"]
+)
 def test_a_flood_of_one_packet_counts_in_full(segment, gap):
     packet = bytes(up(segment))
     assert directions(meter([at(number * gap, packet) for number in range(500)]).rows) == [(500, 0)]
@@ -183,3 +187,28 @@ def test_fragments_that_waited_for_their_first_keep_their_own_frame_size():
     activity = streamed(ACTIVITY, frames[::-1])
     whole = [record for record in activity if not record["ends"]["headless"]]
     assert sum(record["frame_bytes_out"] for record in whole) == sum(f.wire for f in frames)
+
+
+SENDER = "02:00:00:00:00:07"
+CLAIM = at(
+    0, Ether(src=SENDER, dst="ff:ff:ff:ff:ff:ff") / ARP(hwsrc=SENDER, psrc=CLIENT, pdst=SERVER)
+)
+ASKED = bytes(10) + b"\xff\xff" + SERVER_BYTES
+OVER_THE_AIR = bytes.fromhex(f"0802 0000 {'ff' * 12} 020000000007 0000 aaaa03000000")
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [CLAIM, CLAIM],
+        [cooked(CLAIM, 1), cooked(CLAIM, 1), cooked(CLAIM, 4)],
+        [in_vxlan(CLAIM, 5)],
+        [at(0, OVER_THE_AIR + CLAIM.data[12:], link=105)],
+        [at(0, CLAIM.data[:12] + bytes(4) + CLAIM.data[12:], link=284)],
+    ],
+    ids=["mirror", "any", "vxlan", "802.11", "switch tag"],
+)
+def test_arp_is_read_once_and_with_its_sender(frames):
+    stream = LINK_MESSAGES._replace(reader=lambda stream, _: LinkReader(stream))
+    (message,) = (each for each in streamed(stream, frames) if each["peer"].tobytes() == ASKED)
+    assert (message["sender"], message["mac"], message["total"]) == (0x020000000007,) * 2 + (1,)

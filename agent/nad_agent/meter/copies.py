@@ -181,7 +181,7 @@ def _is_elsewhere(original: OriginalRef, seen: OriginalRef, is_cooked: cython.bi
 def _fingerprint(data: Bytes, frame: FrameRef, packet: PacketRef) -> u64:
     """Of what no switch or router changes. It has no secret, so that every run agrees."""
     at: i64 = packet.transport_at
-    size: i64 = packet.header + packet.payload
+    size: i64 = min(packet.header + packet.payload, frame.wire - at)
     facts: u64 = cython.cast(u64, packet.identification) << 32 | packet.ends.protocol << 24
     total: u64 = (
         _spread(packet.ends.source.low + 3 * packet.ends.source.high, 1)

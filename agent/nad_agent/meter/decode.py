@@ -99,6 +99,7 @@ def _keep_link_layer(packet: PacketRef, arp: PacketRef) -> cython.void:
 
 
 @cython.cfunc
+@cython.inline
 def _packet(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     outcome: cython.int = find_ip(data, cursor, packet)
     if outcome == METERED:
@@ -109,6 +110,7 @@ def _packet(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.inline
 def _ip(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     """Leave the cursor at the transport header, and all that follows it in `packet.payload`."""
     if cursor.at + 20 > cursor.end:
@@ -123,6 +125,7 @@ def _ip(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.inline
 def _ipv4(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     at: i64 = cursor.at
     header: i64 = (data[at] & 0x0F) * 4
@@ -202,6 +205,7 @@ def _be64(data: Bytes, at: i64) -> u64:
 
 
 @cython.cfunc
+@cython.inline
 def _transport(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     at: i64 = cursor.at
     protocol: u32 = packet.ends.protocol

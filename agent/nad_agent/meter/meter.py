@@ -94,10 +94,6 @@ class Meter:
         if self.clock.is_set:  # the first packet starts the clock, so live and replay agree
             self.advance(time)
 
-    def review_newest(self) -> None:
-        """Take now the first snapshots that would otherwise wait for the next packet."""
-        self.table.review_newest(self.clock.now)
-
     def flush(self) -> None:
         self.dispatch.flush_flows()
         self.dispatch.flush_batch(self.clock.now)

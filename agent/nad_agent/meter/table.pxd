@@ -22,7 +22,6 @@ cdef class FlowTable:
     cdef bint continues(self, int slot, i64 time) noexcept
     cdef int close_row(self, int slot, i64 now) except -1
     cdef int advance(self, i64 now) except -1
-    cdef int review_newest(self, i64 now) except -1
     cdef int finish(self, i64 now) except -1
     cdef int tick(self, i64 now) except -1
     cdef void warm_reviews(self, int slot) noexcept

@@ -95,15 +95,6 @@ class FlowTable:
             self.tick(self.next_tick)
         return 0
 
-    def review_newest(self, now: i64) -> cython.int:
-        """Give the flows that await their first review that review now."""
-        while self.stages.heads[0] != NONE:
-            slot: cython.int = self.stages.heads[0]
-            self.dispatch.review(cython.address(self.flows[slot]), now)
-            self.stages.append(1, slot)
-        self.dispatch.take_snapshots(now)
-        return 0
-
     def finish(self, now: i64) -> cython.int:
         stage: cython.int
         slot: cython.int
