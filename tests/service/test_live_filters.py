@@ -16,7 +16,7 @@ from nad_agent.capture.live import LiveCapture, now
 from nad_agent.capture.ring import RingSettings
 from nad_agent.capture.snap import SNAP_LENGTH
 from nad_agent.errors import UsageError
-from support.captures import CLIENT, ETHERNET, SERVER, at, batch
+from support.captures import CLIENT, ETHERNET, SERVER, Metering, at, batch, packets_in
 
 V4, V6 = IP(src=CLIENT, dst=SERVER), IPv6(src="fe80::1", dst="ff02::1")
 FILLING = bytes(900)
@@ -28,6 +28,14 @@ def contents(frames):
     return [bytes(frames.data[offset : offset + size]) for offset, size in places]
 
 
+def batches_so_far(capture):
+    sent, readings = now(), [capture.read(0.05)]
+    while (readings[-1].complete_until or 0) <= sent:
+        readings.append(capture.read(0.05))
+    capture.close()
+    return [reading.frames for reading in readings if reading.frames]
+
+
 def captured(site, packets, expression=None, names=True, interface="lan0"):
     host = site.attach("lan0", "10.1.0")
     with host.entered(), socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as sender:
@@ -37,11 +45,7 @@ def captured(site, packets, expression=None, names=True, interface="lan0"):
             capture.configure([interface], RingSettings(expression, True, 2, names))
             for packet in packets:
                 sender.send(bytes(packet))
-            sent, found = now(), []
-            while not ((reading := capture.read(0.05)).complete_until or 0) > sent:
-                found += contents(reading.frames) if reading.frames else []
-            capture.close()
-    return found + (contents(reading.frames) if reading.frames else [])
+    return [frame for frames in batches_so_far(capture) for frame in contents(frames)]
 
 
 @pytest.mark.parametrize(
@@ -115,3 +119,23 @@ def test_a_link_type_that_cannot_be_decoded_is_a_problem(site):
         fcntl.ioctl(device, set_link, fddi)
         site.gateway.run("ip link set odd0 up")
         assert "link type, FDDI (10), is not one that the agent decodes" in problem_of("odd0")
+
+
+def test_any_on_a_router_with_a_bridge_and_nat_counts_each_packet_once(site):
+    client, server = site.attach("lan0", "10.1.0"), site.attach("wan0", "198.51.100")
+    site.gateway.run("ip link add br0 type bridge", "ip link set lan0 master br0")
+    site.gateway.run("ip address flush dev lan0")
+    site.gateway.bring_up("br0", "10.1.0.1")
+    site.masquerade("wan0")
+    metering = Metering()
+    with site.gateway.entered():
+        capture = LiveCapture()
+        capture.configure(["any"], RingSettings("tcp", True, 2))
+    client.fetch(server, "198.51.100.2", times=5)
+    for frames in batches_so_far(capture):
+        metering.sensor.feed(frames)
+    rows = metering.finish().rows
+    assert metering.summary.skipped == {"duplicate": 2 * sum(map(packets_in, rows))}
+    names = "Src IP", "Total Length of Fwd Packet", "Total Length of Bwd Packet"
+    assert [[row[name] for name in names] for row in rows] == [["10.1.0.2", 100, 1000]] * 5
+    assert all(row["TCP RTT"] and not row["Total TCP Retrans. Count"] for row in rows)

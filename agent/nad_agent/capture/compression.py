@@ -5,7 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 from nad_agent.capture.records import DamagedError
 from nad_agent.capture.source import Source
@@ -39,7 +39,8 @@ class _Codec(NamedTuple):
 def _gzip() -> _Codec:
     from isal import igzip_lib
 
-    return _Codec(lambda: igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP), igzip_lib.IsalError)
+    error = cast("type[Exception]", igzip_lib.IsalError)  # its stub calls it an instance
+    return _Codec(lambda: igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP), error)
 
 
 def _zstd() -> _Codec:
@@ -109,7 +110,7 @@ def _unpacked(steps: Iterator[bytes], codec: _Codec) -> Generator[bytes, None, N
         raise EOFError
 
 
-def _unpacked_file(file: io.BufferedReader, codec: _Codec) -> Generator[bytes, None, None]:
+def _unpacked_file(file: io.BufferedIOBase, codec: _Codec) -> Generator[bytes, None, None]:
     given = 0
     try:
         for piece in _unpacked(iter(lambda: file.read(_FILE_STEP), b""), codec):
@@ -151,7 +152,7 @@ def _ahead(pieces: Iterator[bytes]) -> Generator[bytes, None, None]:
 
 
 class _PieceReader(io.RawIOBase):
-    def __init__(self, pieces: Generator[bytes, None, None], packed: io.BufferedReader) -> None:
+    def __init__(self, pieces: Generator[bytes, None, None], packed: io.BufferedIOBase) -> None:
         self._pieces, self._packed = pieces, packed
         self._rest = memoryview(b"")
 

@@ -228,7 +228,7 @@ def _hash(data: Bytes, at: i64, size: i64) -> u64:
     if at + size > len(data):
         raise IndexError("a frame lies outside its batch")
     word = cython.declare(u64)
-    start: cython.p_const_uchar = cython.address(data[at])
+    start: cython.p_char = cython.cast(cython.p_char, cython.address(data[at]))
     for place in range(0, size - 8, 8):
         memcpy(cython.address(word), cython.address(start[place]), 8)
         total += _spread(word, 8 + place)

@@ -30,7 +30,6 @@ _MAPPED_IPV4 = cython.declare(u64, 0xFFFF00000000)
 
 def decode(data: Bytes, frame: FrameRef, packet: PacketRef, arp: PacketRef) -> cython.int:
     """Fill in `packet`, or say why the frame has none. If its `arp_at` is set, so is `arp`."""
-    vni = cython.declare(cython.uint, 0)
     cursor = cython.declare(Cursor)
     outer = cython.declare(Packet)
     _begin(frame, 0, cython.address(cursor), packet)
@@ -42,14 +41,16 @@ def decode(data: Bytes, frame: FrameRef, packet: PacketRef, arp: PacketRef) -> c
     for _ in range(MAX_TUNNELS + 1):
         if outcome != METERED or packet.ends.protocol == wire.TCP:
             return outcome
-        if not enter_tunnel(data, cython.address(cursor), packet, cython.address(vni)):
+        outer_vni: u32 = packet.ends.vni
+        if not enter_tunnel(data, cython.address(cursor), packet):
             return outcome
         outer = packet[0]
+        outer.ends.vni = outer_vni
         if not packet.splits_tunnel:
             packet.splits_tunnel = packet.part == FIRST_FRAGMENT
-            packet.tunnel_datagram = datagram_key(packet)
+            packet.tunnel_datagram = datagram_key(cython.address(outer))
         packet.wrapped = True
-        packet.ends.vlans, packet.ends.vni = 0, vni
+        packet.ends.vlans = 0
         packet.ethernet_at = packet.source_mac_at = -1
         inner: cython.int = _packet(data, cython.address(cursor), packet)
         if inner != METERED:

@@ -82,9 +82,10 @@ def find_ip(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
 
 def is_outgoing(data: Bytes, frame: FrameRef) -> cython.bint:
     """Whether the cooked header of a decoded frame says that the capturing machine sent it."""
-    if frame.link == wire.LINK_COOKED:
-        return data[frame.offset + 1] == 4
-    return frame.link == wire.LINK_COOKED2 and data[frame.offset + 10] == 4
+    if frame.link not in (wire.LINK_COOKED, wire.LINK_COOKED2):
+        return False
+    direction: u32 = data[frame.offset + (1 if frame.link == wire.LINK_COOKED else 10)]
+    return direction == 4
 
 
 @cython.cfunc

@@ -13,10 +13,8 @@ MAX_OPTIONS = cython.declare(cython.int, 32)  # in a TZSP or GTP-U header
 _TEREDO_PREFIX = cython.declare(i64, 0x20010000)
 
 
-def enter_tunnel(
-    data: Bytes, cursor: CursorRef, packet: PacketRef, vni: cython.p_uint
-) -> cython.bint:
-    """Move the cursor into the packet, if it is a tunnel's."""
+def enter_tunnel(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.bint:
+    """Move the cursor into the packet, if it is a tunnel's, and note any network id."""
     protocol: u32 = packet.ends.protocol
     if packet.part == LATER_FRAGMENT or cursor.at + 16 > cursor.end:
         return False
@@ -28,12 +26,12 @@ def enter_tunnel(
     if protocol != wire.UDP:
         return False
     cursor.at += 8
-    return _over_udp(data, cursor, packet, vni)
+    return _over_udp(data, cursor, packet)
 
 
 @cython.cfunc
 @cython.inline
-def _over_udp(data: Bytes, cursor: CursorRef, packet: PacketRef, vni: cython.p_uint) -> cython.bint:
+def _over_udp(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.bint:
     """At least 8 bytes lie at the cursor."""
     at: i64 = cursor.at
     port: u32 = packet.ends.destination_port
@@ -41,11 +39,11 @@ def _over_udp(data: Bytes, cursor: CursorRef, packet: PacketRef, vni: cython.p_u
     if port in (wire.VXLAN, wire.VXLAN_LINUX) and data[at] & 8:  # RFC 7348
         cursor.layer = wire.ETHER_BRIDGED
         cursor.at += 8
-        vni[0] = be32(data, at + 4) >> 8
+        packet.ends.vni = be32(data, at + 4) >> 8
     elif port == wire.GENEVE:  # RFC 8926
         cursor.layer = be16(data, at + 2)
         cursor.at += 8 + 4 * (data[at] & 0x3F)
-        vni[0] = be32(data, at + 4) >> 8
+        packet.ends.vni = be32(data, at + 4) >> 8
     elif port == wire.GRE_IN_UDP:  # RFC 8086
         is_open = _gre(data, cursor)
     elif port == wire.TZSP:
