@@ -37,6 +37,12 @@ def test_a_manifest_as_people_save_it_means_the_same(tmp_path, text):
     ]
 
 
+def test_a_file_and_a_family_are_enough(tmp_path):
+    assert read(tmp_path, "File,Family\nbot.pcap,Botnet\n") == [
+        Entry(tmp_path / "bot.pcap", tmp_path.name, "train", Truth("botnet", "core"), "all")
+    ]
+
+
 @pytest.mark.parametrize(
     ("right", "wrong", "message"),
     [
@@ -47,6 +53,8 @@ def test_a_manifest_as_people_save_it_means_the_same(tmp_path, text):
         ("100.5", "nan", "line 2: attack_start is 'nan'"),
         ("100.5", "inf", "line 2: attack_start is 'inf'"),
         ("100.5", "-3", "line 2: attack_start is '-3'"),
+        ("slow_dos", "=cmd()", "line 2: the family is"),
+        ("core,all", "core,hots=10.0.0.7", "line 2: cannot read the term"),
         ("10.0.0.7", "10.0.0", "line 2: '10.0.0'"),
         ("victims", "victim", "no column 'victims'; did you mean 'victim'"),
         ("train", "test", "no capture in the split 'train'"),

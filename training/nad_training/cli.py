@@ -11,6 +11,7 @@ from nad_agent import __version__
 from nad_agent.errors import NadError
 
 COMMANDS = {
+    "flows": "write a table of flows for each capture, with labels, incidents and scores",
     "adapt": "fit AE2 to a site's unlabelled captures",
     "evaluate": "count incidents found, missed and false on labelled captures",
     "build-models": "train the shipped models on labelled captures",
@@ -19,18 +20,8 @@ COMMANDS = {
     "transfer": "train MMD-AE or a baseline from a labelled table to an unlabelled one",
     "reproduce": "run the experiments of one of the three papers",
 }
-_TRAIN_EXTRA = frozenset(
-    (
-        "joblib",
-        "matplotlib",
-        "onnx",
-        "pandas",
-        "scipy",
-        "sklearn",
-        "threadpoolctl",
-        "torch",
-    )
-)
+_TRAIN_PACKAGES = "joblib matplotlib onnx pandas pyarrow scipy sklearn threadpoolctl torch"
+_EXTRAS = dict.fromkeys(_TRAIN_PACKAGES.split(), "train") | {"distributed": "train,cluster"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -42,9 +33,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error), error.exit_status)
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
-        if package not in _TRAIN_EXTRA:
+        if package not in _EXTRAS:
             raise
-        return _fail(f'{package} is missing; run `pip install ".[train]"` in a clone of nad-agent')
+        command = f'pip install ".[{_EXTRAS[package]}]"'
+        return _fail(f"{package} is missing; run `{command}` in a clone of nad-agent")
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except KeyboardInterrupt:
@@ -63,6 +55,11 @@ def _run(argv: Sequence[str]) -> int:
             module = importlib.import_module(f"nad_training.commands.{name.replace('-', '_')}")
             module.add_arguments(command)
     args = parser.parse_args(argv)
+    if getattr(args, "cluster", None):
+        from nad_training.progress import on_cluster
+
+        with on_cluster(args.cluster):
+            return module.run(args) or 0
     return module.run(args) or 0
 
 

@@ -41,6 +41,9 @@ def add_jobs_option(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="processes to use (default: one for each core)",
     )
+    parser.add_argument(
+        "--cluster", metavar="tcp://HOST:PORT", help="run the parallel work on this Dask scheduler"
+    )
 
 
 def add_models_option(parser: argparse.ArgumentParser, meaning: str) -> None:

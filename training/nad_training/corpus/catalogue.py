@@ -1,6 +1,8 @@
 """Reads a manifest of labelled captures."""
 
 import math
+import re
+from difflib import get_close_matches
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import NamedTuple
@@ -11,15 +13,19 @@ from numpy.typing import NDArray
 from nad_agent.detectors.attacks.manifest import BENIGN
 from nad_agent.devices.device import device_key
 from nad_agent.errors import NadError
+from nad_agent.meter.outbox import FLOW
 from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, Records, as_number
 from nad_training.tables.reading import Table, read_table
 
 SPLITS = ("train", "test", "study")
 TIERS = ("core", "stretch", "lead")
-_COLUMNS = ("split", "family", "tier", "attack_rule", "parties", "victims")
-_OPTIONAL_COLUMNS = ("source", "attacker_mac", "tolerated")
+# Only `file` and `family` are needed. The other columns, and what their absence means:
+_DEFAULTS = {"split": "train", "tier": "core", "attack_rule": "all"} | dict.fromkeys(
+    ("source", "parties", "victims", "attacker_mac", "tolerated", "background"), ""
+)
+_DEFAULTS |= {"attack_start": "", "attack_end": ""}
 # Read as typed: a path may hold two spaces, and a time of "n/a" is not the same as none.
-_RAW_COLUMNS, _OPTIONAL_RAW_COLUMNS = ("file", "attack_start"), ("attack_end", "background")
+_RAW_COLUMNS = ("file", "attack_start", "attack_end", "background")
 _PROTOCOLS = {"tcp": (TCP,), "udp": (UDP,), "icmp": (ICMP, ICMPV6), "arp": ()}
 
 
@@ -46,24 +52,31 @@ class Entry(NamedTuple):
     background: Path | None = None  # a capture to merge with this one
 
 
-def read_catalogue(path: Path, split: str) -> list[Entry]:
-    """The captures of one split. `path` is a `manifest.csv`, or the folder that holds it."""
+def read_catalogue(path: Path, split: str | None = None) -> list[Entry]:
+    """The captures of one split, or all. `path` is a `manifest.csv`, or the folder that holds it."""
     table = read_table(path / "manifest.csv" if path.is_dir() else path)
-    columns = {name: table.text(name).fillna("") for name in _COLUMNS}
-    columns |= {name: table.text(name).fillna("") for name in filter(table.find, _OPTIONAL_COLUMNS)}
-    for name in (*_RAW_COLUMNS, *filter(table.find, _OPTIONAL_RAW_COLUMNS)):
-        columns[name] = table.cells[table.require(name)].astype(str).str.strip()
-    blank = dict.fromkeys((*_OPTIONAL_COLUMNS, *_OPTIONAL_RAW_COLUMNS), "")
+    columns = {
+        name: table.cells[table.require(name)].astype(str).str.strip()
+        if name in _RAW_COLUMNS
+        else table.text(name).fillna("")
+        for name in ("file", "family", *(name for name in _DEFAULTS if _is_meant(table, name)))
+    }
     entries = []
     for line in table.cells.index:
         try:
-            row = blank | {name: cells[line] for name, cells in columns.items()}
+            row = _DEFAULTS | {name: cells[line] for name, cells in columns.items()}
             entries.append(_entry(table, row))
-        except ValueError as error:
+        except (ValueError, NadError) as error:
             raise NadError(f"{table.path}, line {line}: {error}") from None
-    if not (chosen := [entry for entry in entries if entry.split == split]):
+    if not (chosen := [entry for entry in entries if split in (None, entry.split)]):
         raise NadError(f"{table.path} has no capture in the split {split!r}")
     return chosen
+
+
+def _is_meant(table: Table, name: str) -> bool:
+    """A misspelt column must be an error, and not a default."""
+    headers = [str(header).casefold().replace(" ", "_") for header in table.cells.columns]
+    return bool(table.find(name) or get_close_matches(name, headers, cutoff=0.85))
 
 
 def _entry(table: Table, row: dict[str, str]) -> Entry:
@@ -81,6 +94,11 @@ def _truth(table: Table, row: dict[str, str]) -> Truth:
     tolerated = frozenset(row["tolerated"].casefold().split())
     if family in ("", BENIGN):
         return Truth(tolerated=tolerated)
+    if not re.fullmatch(r"\w[\w .-]{0,39}", family, re.ASCII):
+        raise ValueError(
+            f"the family is {family!r}; write up to 40 ASCII letters, digits, spaces, dots or dashes"
+        )
+    matches_rule(row["attack_rule"], np.zeros(0, FLOW))
     if tier not in TIERS:
         raise ValueError(f"the tier of an attack is {tier!r}; write core, stretch or lead")
     parties, victims = (
@@ -113,13 +131,13 @@ def _seconds(table: Table, row: dict[str, str], name: str) -> float | None:
 def matches_rule(rule: str, flows: Records) -> NDArray[np.bool_]:
     """Terms such as `host=10.0.0.0/8`, `port!=53`, `proto=udp` or `all`, joined by `&`."""
     ends, matches = flows["ends"], np.ones(len(flows), bool)
-    for term in rule.split("&"):
-        name, _, value = term.partition("=")
+    for term in (rule or "all").split("&"):
+        name, _, value = "".join(term.lower().split()).partition("=")
         match name.rstrip("!"):
             case "all":
                 continue
             case "host":
-                found = _within(ends["source"], value) | _within(ends["destination"], value)
+                found = within(ends["source"], value) | within(ends["destination"], value)
             case "port" if value.isdecimal():
                 found = (ends["source_port"] == int(value)) | (
                     ends["destination_port"] == int(value)
@@ -134,7 +152,7 @@ def matches_rule(rule: str, flows: Records) -> NDArray[np.bool_]:
     return matches
 
 
-def _within(addresses: Records, text: str) -> NDArray[np.bool_]:
+def within(addresses: Records, text: str) -> NDArray[np.bool_]:
     try:
         network = ip_network(text, strict=False)
     except ValueError as error:

@@ -1,0 +1,1 @@
+"""`nad-train flows`: a table for each capture."""

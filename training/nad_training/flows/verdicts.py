@@ -1,0 +1,104 @@
+"""What the detectors made of one capture, to be looked up by flow."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nad_agent.capture.frames import Frames
+from nad_agent.detectors.attacks import AE2, EBF
+from nad_agent.detectors.attacks.models import load_ensemble
+from nad_agent.incidents.alert import Alert
+from nad_agent.meter.columns import Column
+from nad_agent.meter.records import TCP, UDP, Records
+from nad_agent.meter.streams import SNAPSHOTS, Batch
+from nad_agent.sensor import Sensor
+from nad_agent.settings import SensorSettings
+from nad_training.corpus.catalogue import within
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Verdicts:
+    """A pass of its own, as an incident can be confirmed long after its first flows ended."""
+
+    streams = (SNAPSHOTS,)
+
+    def __init__(self, batches: Iterable[Frames], models: Path) -> None:
+        self._ensemble = load_ensemble(models, (EBF, AE2))
+        self._scored = [(np.zeros(1, np.uint64), np.zeros(1, np.float32))]
+        latest: dict[str, Alert] = {}
+        sensor = Sensor(
+            SensorSettings(models=models),
+            lambda alert: latest.update({alert.incident_id: alert}),
+            taps=[self],
+        )
+        for frames in batches:
+            sensor.feed(frames, flush=False)
+        sensor.finish()
+        self.incidents = sorted(latest.values(), key=lambda alert: alert.severity)
+        keys, scores = map(np.concatenate, zip(*self._scored, strict=True))
+        order = np.lexsort((-scores, keys))
+        self._keys, self._scores = keys[order], scores[order]
+
+    def observe(self, batch: Batch) -> None:
+        if len(snapshots := batch.of(SNAPSHOTS)):
+            self._scored.append((_flow_keys(snapshots["flow"]), self.score(snapshots)))
+
+    def score(self, snapshots: Records) -> NDArray[np.float32]:
+        """The models' mean probability of any attack."""
+        rows = self._ensemble.rows(snapshots)
+        benign = [scorer.predict(rows)[:, 0] for scorer in self._ensemble.scorers.values()]
+        return np.asarray(1 - np.mean(benign, axis=0), np.float32)
+
+    def columns(self, flows: Records) -> dict[str, Column]:
+        keys = _flow_keys(flows)
+        places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        scores = np.where(self._keys[places] == keys, self._scores[places], np.nan)
+        owners = np.zeros(len(flows), np.intp)  # 0 for none, else the incident's place plus 1
+        first, last = flow_times(flows)
+        for number, alert in enumerate(self.incidents, 1):
+            is_then = (owners == 0) & (first <= alert.last_seen) & (last >= alert.first_seen)
+            if is_then.any():
+                owners[is_then & _belongs(flows["ends"], alert)] = number
+        names = [b"", *(alert.incident_id.encode() for alert in self.incidents)]
+        kinds = [b"", *(alert.kind.encode() for alert in self.incidents)]
+        of_incident = np.array([0, *(alert.score for alert in self.incidents)])[owners]
+        return {
+            "Incident": np.array(names)[owners],
+            "Kind": np.array(kinds)[owners],
+            "Score": np.fmax(scores, of_incident).round(4),
+        }
+
+
+def flow_times(flows: Records) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Of each row's first and last packet, since the epoch."""
+    row = flows["row"]
+    return row["stamp"], row["stamp"] + row["last"] - row["first"]
+
+
+def _flow_keys(flows: Records) -> NDArray[np.uint64]:
+    ends, keys = flows["ends"], flows["row"]["stamp"].astype(np.uint64)
+    addresses = (ends[end][half] for end in ("source", "destination") for half in ("high", "low"))
+    for part in (*addresses, ends["source_port"], ends["destination_port"], ends["protocol"]):
+        keys = (keys ^ keys >> np.uint64(29)) * _MIXER + part
+    return keys
+
+
+def _belongs(ends: Records, alert: Alert) -> NDArray[np.bool_]:
+    """As the alert's filter would say: in either direction."""
+    if alert.proto == "ARP":
+        return np.zeros(len(ends), bool)
+    groups = [(party,) for party in alert.filter_parties] or [alert.sources, alert.targets]
+    found = np.ones(len(ends), bool)
+    for group in groups:
+        found &= np.any(
+            [within(ends[end], party) for party in group for end in ("source", "destination")],
+            axis=0,
+        )
+    if alert.dest_port is not None:
+        ports = ends["source_port"], ends["destination_port"]
+        found &= np.equal(ports, alert.dest_port).any(axis=0)
+        found &= ends["protocol"] == (TCP if alert.proto == "TCP" else UDP)
+    return found
