@@ -151,6 +151,9 @@ def _rhythm(swings: Floats, windows: Records) -> str | None:
     periods, shares = strongest_periods(swings)
     if (strength := np.median(shares)) < LEAST_RHYTHM:
         return None
+    power = abs(np.fft.rfft(unit_length(swings))) ** 2 * (2 / WINDOW)
+    if np.median(power[:, :3].sum(axis=1)) > 0.3:  # the level itself moved, under three times
+        return None
     low, middle, high = np.percentile(periods, [15, 50, 85])
     if middle > 0.4 * SEGMENT:  # a level that steps or wanders is slow too, but less regular
         periods, shares = strongest_periods(swings, WINDOW)
