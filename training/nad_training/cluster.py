@@ -42,7 +42,11 @@ class Cluster:
     def results(self, jobs: Sequence[Callable[[], T]]) -> Iterator[T]:
         """In order. The scheduler keeps each job, and gives a dead worker's to another."""
         waiting = self._client.map(
-            _run, [_Opaque(job) for job in jobs], folder=os.getcwd(), version=__version__, pure=False
+            _run,
+            [_Opaque(job) for job in jobs],
+            folder=os.getcwd(),
+            version=__version__,
+            pure=False,
         )[::-1]
         try:
             while waiting:

@@ -29,10 +29,9 @@ class Job(NamedTuple):
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def is_finished(self, options: object) -> bool:
-        return (
-            all(path.is_file() for path in (self.capture, self.table, self.receipt))
-            and self.receipt.read_text() == self.fingerprint(options)
-        )
+        return all(
+            path.is_file() for path in (self.capture, self.table, self.receipt)
+        ) and self.receipt.read_text() == self.fingerprint(options)
 
     def claim(self) -> None:
         if self.table.exists() and not self.receipt.exists():

@@ -57,7 +57,9 @@ def _arrow(columns: Mapping[str, Column]) -> "pa.RecordBatch":
     arrays = {}
     for name, column in columns.items():
         if column.dtype.kind == "S":
-            arrays[name] = pa.array(column, pa.string(), mask=column == b"")
+            arrays[name] = pa.array(np.ascontiguousarray(column), mask=column == b"").cast(
+                pa.string()
+            )
         elif column.dtype.kind in "iu":
             arrays[name] = pa.array(column.astype(np.int64))
         else:
