@@ -53,7 +53,7 @@ class Entry(NamedTuple):
 
 
 def read_catalogue(path: Path, split: str | None = None) -> list[Entry]:
-    """The captures of one split, or all. `path` is a `manifest.csv`, or the folder that holds it."""
+    """The captures of one split, or all. `path` is a `manifest.csv`, or its folder."""
     table = read_table(path / "manifest.csv" if path.is_dir() else path)
     columns = {
         name: table.cells[table.require(name)].astype(str).str.strip()
@@ -96,7 +96,7 @@ def _truth(table: Table, row: dict[str, str]) -> Truth:
         return Truth(tolerated=tolerated)
     if not re.fullmatch(r"\w[\w .-]{0,39}", family, re.ASCII):
         raise ValueError(
-            f"the family is {family!r}; write up to 40 ASCII letters, digits, spaces, dots or dashes"
+            f"the family is {family!r}; use up to 40 ASCII letters, digits, spaces, dots or dashes"
         )
     matches_rule(row["attack_rule"], np.zeros(0, FLOW))
     if tier not in TIERS:
