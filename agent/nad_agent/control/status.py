@@ -44,7 +44,7 @@ def show_status(args: Namespace) -> int:
             raise
     problems = _problems(run, is_running=is_running, has_answered=bool(answer))
     if args.format == "json":
-        facts = {"running": is_running, "healthy": not problems}
+        facts: dict[str, object] = {"running": is_running, "healthy": not problems}
         if run:
             facts |= asdict(run) | {"started": json_time(run.started), "time": json_time(run.time)}
         print_json([facts | {"problems": problems, "open_incidents": open_count}])

@@ -4,6 +4,8 @@ Two buffers take turns. A full one ends the batch, so its frames are still there
 alerts. Each group of hosts has a budget, so a flood or a download does not push out the rest.
 """
 
+from typing import Any
+
 import cython
 import numpy as np
 from cython.cimports.nad_agent._c import (
@@ -17,6 +19,7 @@ from cython.cimports.nad_agent._c import (
     u64,
 )
 from cython.cimports.nad_agent.meter import _wire as wire
+from cython.cimports.nad_agent.meter._budgets import Budgets
 from cython.cimports.nad_agent.meter._flow import (
     ARP_FRAMES,
     OTHER_PACKETS,
@@ -53,10 +56,10 @@ class RecentFrames(Reader):
     size: i64
     data: WritableBytes
     index: FrameIndex
-    current: object
-    previous: object
+    current: tuple[Any, Any]
+    previous: tuple[Any, Any]
     previous_count: i64
-    spent: i64[768]  # type: ignore[valid-type]  # 16 x 16 groups: early packets, late ones, ARP
+    spent: Budgets
 
     def __init__(self, stream: Stream) -> None:
         super().__init__(stream, 0)

@@ -45,8 +45,12 @@ def is_site_sample(path: Path) -> bool:
 def read_site_sample(path: Path, features: Sequence[str]) -> SiteSample:
     """With the columns that `features` names, in that order."""
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            if sum(member.file_size for member in arrays.zip.infolist()) > MAX_FILE_BYTES:
+        with (
+            path.open("rb") as file,
+            zipfile.ZipFile(file) as members,
+            np.lib.npyio.NpzFile(file) as arrays,
+        ):
+            if sum(member.file_size for member in members.infolist()) > MAX_FILE_BYTES:
                 raise NadError(f"{path} unpacks to over {MAX_FILE_BYTES >> 20} MiB")
             if arrays["version"] != VERSION:
                 raise NadError(f"{path} is from a newer version; upgrade nad-agent")

@@ -71,7 +71,7 @@ class PacketSampler:
             before = np.union1d(within[: BEFORE_START // 2], before[-BEFORE_START // 2 :])
             sample.wanted = len(before) + AFTER_START
         else:
-            before = before[-AT_LATER_ALERT:]
+            before = before[times[before] <= alert.last_seen + SECOND][-AT_LATER_ALERT:]
             room = MAX_PACKETS - sample.saved - AT_LATER_ALERT
             sample.wanted = len(before) if alert.phase is Phase.END else min(AT_LATER_ALERT, room)
         self._keep(sample, matches, np.concatenate([before, after]))

@@ -33,7 +33,8 @@ class Reservoir:
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self._records, self._lots = [np.empty(0, _OPAQUE)], [np.empty(0)]
+        self._records: list[Records] = [np.empty(0, _OPAQUE)]
+        self._lots: list[NDArray[np.floating]] = [np.empty(0)]
         self._highest = 1.0
         self._held = self.offered = 0
 
@@ -158,7 +159,7 @@ class SnapshotSampler:
             if pair[0] in self._by_party or pair[1] in self._by_party:
                 pairs[pair].append(row)
         is_ordinary = np.ones(len(snapshots), bool)
-        owned = defaultdict(list)
+        owned: dict[str, list[int]] = defaultdict(list)
         for pair, rows in pairs.items():
             is_ordinary[rows] = False
             for name in self._reservoirs:

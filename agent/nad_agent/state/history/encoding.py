@@ -5,8 +5,6 @@ A field that a later version adds needs a default; one that it drops is ignored.
 
 import json
 import zlib
-from dataclasses import fields
-from functools import cache
 from typing import Any, TypeVar
 
 from nad_agent.incidents.alert import Alert, Direction, Phase, Severity, Traffic
@@ -63,7 +61,7 @@ def restore(shape: type[Record], values: dict[str, Any]) -> Record:
     return shape(
         **{
             name: tuple(value) if isinstance(value := values[name], list) else value
-            for name in _field_names(shape)
+            for name in shape.__dataclass_fields__  # type: ignore[attr-defined]
             if name in values
         }
     )
@@ -75,10 +73,5 @@ def _picture(values: dict[str, Any] | None) -> Rhythm | SeriesChange | None:
     return restore(Rhythm, values) if "seconds" in values else restore(SeriesChange, values)
 
 
-def _as_dict(record: object) -> dict[str, object]:
-    return {name: getattr(record, name) for name in _field_names(type(record))}
-
-
-@cache
-def _field_names(shape: type) -> list[str]:
-    return [field.name for field in fields(shape)]
+def _as_dict(record: Any) -> dict[str, object]:  # noqa: ANN401
+    return {name: getattr(record, name) for name in record.__dataclass_fields__}
