@@ -21,7 +21,7 @@ from nad_agent.control.printing import (
 from nad_agent.errors import UsageError
 from nad_agent.incidents.alert import MAX_LISTED, Alert, Phase, Severity
 from nad_agent.incidents.wording import counted, duration
-from nad_agent.kinds import KINDS
+from nad_agent.kinds import KINDS, kind_named
 from nad_agent.outputs import eve
 from nad_agent.outputs.advice import next_step
 from nad_agent.outputs.terminal import printable
@@ -101,8 +101,9 @@ def show_incident(args: Namespace) -> None:
 
 def _print_facts(alert: Alert) -> None:
     trust = "verified" if alert.source_verified else "not verified: it may be forged"
+    is_blamed = kind_named(alert.kind).blames_source
     for label, party, mac, remark in (
-        ("Source", named(alert.src_ip, alert.src_name), alert.src_mac, trust),
+        ("Source", named(alert.src_ip, alert.src_name), alert.src_mac, trust * is_blamed),
         ("Target", named(alert.dest_ip, alert.dest_name), alert.dest_mac, None),
     ):
         print_field(label, ", ".join(filter(None, (party, mac and f"MAC {mac}", remark))))

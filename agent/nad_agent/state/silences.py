@@ -72,7 +72,8 @@ def narrowest_silence(alerts: Sequence[Alert], created: int) -> Silence:
     sources = _distinct((alert.src_ip, *alert.sources) for alert in alerts)
     targets = _distinct((alert.dest_ip, *alert.targets) for alert in alerts)
     has_ports = all(alert.dest_port for alert in alerts)
-    is_by_source = kinds.kind_named(latest.kind).groups_by is kinds.Party.SOURCE
+    kind = kinds.kind_named(latest.kind)
+    is_by_source = kind.groups_by is kinds.Party.SOURCE
     # A crowd may be let off for one victim or one service, but never for scanning.
     if not is_complete(latest.sources, latest) and (has_ports or not is_by_source):
         sources = ()
@@ -87,7 +88,7 @@ def narrowest_silence(alerts: Sequence[Alert], created: int) -> Silence:
     # A service keeps its name, but not its addresses. Made-up domains never recur.
     if latest.kind != kinds.DGA and all(alert.domains for alert in alerts):
         domains, targets = _distinct(alert.domains for alert in alerts), ()
-    if latest.kind == kinds.LATENCY:  # its source is only whoever was busiest
+    if not kind.blames_source:  # its source is only whoever was busiest
         sources, macs = (), ()
     if not (sources or macs or targets or domains):
         sources, targets = ((latest.src_ip,), ()) if is_by_source else ((), (latest.dest_ip,))

@@ -18,6 +18,7 @@ from nad_agent.incidents.alert import Alert
 from nad_agent.incidents.lead import Lead
 from nad_agent.incidents.pictures import Rhythm, SeriesChange
 from nad_agent.incidents.wording import counted
+from nad_agent.kinds import kind_named
 from nad_agent.outputs.advice import next_step
 from nad_agent.outputs.report import inputs, units, wording
 from nad_agent.outputs.report.chart import chart
@@ -106,6 +107,7 @@ def _templates(as_date: Callable[[int], datetime]) -> jinja2.Environment:
         clock=lambda time: f"{as_date(time):%Y-%m-%d %H:%M:%S %Z}",
         minute=lambda time: f"{as_date(time):%Y-%m-%d %H:%M}",
         next_step=next_step,
+        kind_named=kind_named,
         stems=stems,
         incidents_of=_incidents_of,
         detector_name=detector_title,
