@@ -88,7 +88,7 @@ def narrowest_silence(alerts: Sequence[Alert], created: int) -> Silence:
     # A service keeps its name, but not its addresses. Made-up domains never recur.
     if latest.kind != kinds.DGA and all(alert.domains for alert in alerts):
         domains, targets = _distinct(alert.domains for alert in alerts), ()
-    if not kind.blames_source:  # its source is only whoever was busiest
+    if kind == kinds.LATENCY:  # its source is only whoever was busiest
         sources, macs = (), ()
     if not (sources or macs or targets or domains):
         sources, targets = ((latest.src_ip,), ()) if is_by_source else ((), (latest.dest_ip,))
