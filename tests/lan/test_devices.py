@@ -1,14 +1,16 @@
 """The device table: one record a device, whatever becomes of its addresses."""
 
+import json
 import struct
 from ipaddress import IPv4Address
 
 import pytest
 from scapy.layers.dns import DNS, DNSRR
 
+from nad_agent.cli import main
 from nad_agent.devices.device import device_key
 from nad_agent.devices.table import MAX_UNPROVEN
-from nad_agent.outputs import eve, text
+from nad_agent.outputs import cef, eve
 from nad_training.lab import link_frames as frames
 from nad_training.lab.link import Link
 from nad_training.lab.link_frames import Station
@@ -118,14 +120,23 @@ def test_a_key_is_a_mac_or_ip_address():
         device_key("printer")
 
 
-def test_a_hostile_name_stays_text(link):
-    attacker, victim = link.new_station("a\x1b[2J\nb\u202e"), link.new_station()
+def test_a_hostile_name_stays_text(link, tmp_path, capsys):
+    attacker = link.new_station('=a\x1b[2J\nb\u202e"]| src=1 <script>x</script>')
     link.join(0, attacker)
-    link.join(0, victim)
+    link.join(0, victim := link.new_station())
     poison(link, range(100, 110), attacker, victim, "reply")
     (alert,) = watch(link).incidents
-    assert alert.src_name == "a\ufffd[2J\ufffdb\ufffd"
-    assert "\x1b" not in text.paragraph(alert, False) + str(eve.encode(alert))
+    assert alert.src_name == '=a\ufffd[2J\ufffdb\ufffd"]| src=1 <script>x</script>'
+    assert json.loads(eve.encode(alert))["alert"]["metadata"]["src_name"] == [alert.src_name]
+    assert cef.encode(alert, 8000).count(" src=") == 1
+    (capture := tmp_path / "link.pcap").write_bytes(link.to_pcap())
+    page, flows = tmp_path / "page.html", tmp_path / "flows.csv"
+    assert main(["-r", str(capture), "--report", str(page), "--flows", str(flows)]) == 0
+    terminal = capsys.readouterr().out
+    assert "[2J" in terminal
+    assert not {"\x1b", "\u202e"} & {*terminal}
+    assert "&lt;script&gt;x" in page.read_text()
+    assert "<script>x" not in page.read_text() + flows.read_text()
 
 
 def test_new_devices_are_noticed_after_the_first_day_and_only_once(link, tmp_path):

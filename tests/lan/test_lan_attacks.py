@@ -1,5 +1,7 @@
 """The `lan` detector, on lab links, on public captures and with tcpdump."""
 
+import re
+import struct
 import subprocess
 from ipaddress import IPv4Address
 
@@ -38,6 +40,16 @@ def sweep(link, time, asker):
         link.send(time + number / 100, frames.arp_request(asker, link.router.ipv4 + 100 + number))
 
 
+def in_vlan(frame):
+    return frame[:12] + b"\x81\0\0\7" + frame[12:]
+
+
+def in_vxlan(frame):
+    ends = (Station(bytes([2, 0, 0, 0, 0, n]), IPv4Address(f"192.0.2.{n}")) for n in (1, 2))
+    header = struct.pack(">4H2I", 50_000, 4789, 16 + len(frame), 0, 8 << 24, 5 << 8)
+    return frames.ipv4_frame(*ends, 17, header + frame)
+
+
 def blamed(watched):
     return [(each.kind, each.src_mac) for each in watched.incidents]
 
@@ -62,21 +74,18 @@ def test_batch_size_changes_no_alert_and_no_device(name):
     assert whole.records == single.records
 
 
-@pytest.mark.parametrize("tag", [b"", b"\x81\0\0\7"])
+@pytest.mark.parametrize("wrap", [bytes, in_vlan, in_vxlan])
 @pytest.mark.parametrize("name", ATTACKS)
-def test_the_filter_selects_the_attack(name, tag):
+def test_the_filter_selects_the_attack(name, wrap):
     link = generate_link(name, 5)
-    tagged = [
-        f._replace(data=f.data[:12] + tag + f.data[12:], wire=f.wire + len(tag))
-        for f in frames_of(link)
-    ]
-    (alert,) = watch(tagged).incidents
+    captured = [f._replace(data=(data := wrap(f.data)), wire=len(data)) for f in frames_of(link)]
+    (alert,) = watch(captured).incidents
     command = ["tcpdump", "-nttr-", alert.filter]
-    printed = subprocess.run(command, input=pcap(tagged), capture_output=True, check=True).stdout
-    times = [round(float(line.split()[0]) * 1e6) for line in printed.splitlines()]
+    printed = subprocess.run(command, input=pcap(captured), capture_output=True, check=True).stdout
+    times = [round(float(time) * 1e6) for time in re.findall(rb"(?m)^[\d.]+", printed)]
     assert sum(time >= link.attack.start for time in times) >= alert.traffic.packets_to_victim / 2
-    assert 0 < len(times) < len(tagged)
-    assert alert.vlans == ((7,) if tag else ())
+    assert 0 < len(times) < len(captured)
+    assert alert.vlans == ((7,) if wrap is in_vlan else ())
 
 
 def test_public_captures(shared):
@@ -115,6 +124,14 @@ def test_a_claim_on_a_silent_gateway_is_reported_within_ten_seconds(link, gap, m
     first = watch(link).alerts[0]
     assert first.src_mac == mac(attacker)
     assert first.time - link.attack.start <= 10**7
+
+
+@pytest.mark.parametrize(("start", "seconds"), [(5, 8), (1000, 12)])
+def test_a_gateway_that_only_gave_a_lease_is_an_owner(link, start, seconds):
+    link.lease(0, link.new_station())
+    posing = link.router._replace(mac=link.new_mac())
+    link.announce(start, posing, times=seconds, gap=1)
+    assert blamed(watch(link)) == [("spoofing", mac(posing))]
 
 
 def test_the_owner_is_remembered_over_a_restart(link, tmp_path):

@@ -41,8 +41,8 @@ class Inventory(Detector):
             table.watched_since = table.watched_since or max(batch.epoch, 1)
             device = learn(message)
             if device and not device.is_announced:
-                notice = self._newcomers.notice_of(device, message.time + batch.epoch)
-                if notice:
+                now = message.time + batch.epoch
+                if notice := self._newcomers.notice_of(device, now, self.site.policy):
                     self.site.notify(notice)
         if batch.now >= self._next_hour:
             table.forget_absent(batch.now, batch.epoch)

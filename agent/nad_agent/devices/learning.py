@@ -46,6 +46,8 @@ class Learner:
             return device
         if sort == Sort.LEASE and mac:
             self._leased(mac, address, message.name)
+            if message.peer not in UNSPECIFIED and not is_group(message.sender):
+                return self._seen(self._conversed(message.sender, message.peer), message.peer)
         elif sort == Sort.LEASE_REQUEST and message.name:
             self._asked_as(mac, message.name)
         elif sort == Sort.OWN_NAME:

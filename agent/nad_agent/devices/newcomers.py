@@ -3,7 +3,10 @@
 from nad_agent import DAY, HOUR, MINUTE
 from nad_agent.devices.device import Device
 from nad_agent.devices.table import DeviceTable, has_random_mac
+from nad_agent.meter.link_messages import is_ipv4
+from nad_agent.meter.records import unpacked
 from nad_agent.notices import Notice, Status
+from nad_agent.policy import Policy
 
 FIRST_DAY = DAY  # in which every device is new
 MOST_NOTICES = 10  # an hour
@@ -16,12 +19,16 @@ class Newcomers:
         self._sent: list[tuple[int, bool]] = []  # when in the last day; whether for a random MAC
         self.unsent = 0
 
-    def notice_of(self, device: Device, now: int) -> Notice | None:
+    def notice_of(self, device: Device, now: int, policy: Policy) -> Notice | None:
         """For a device that is not announced yet, and has just been seen."""
         if not device.is_real and now - device.first_seen < MINUTE:
             return None
         device.is_announced = True
-        if device.first_seen - self._table.watched_since < FIRST_DAY:
+        is_providers = any(
+            is_ipv4(address) and not policy.is_home(unpacked(address))
+            for address in device.addresses
+        )
+        if is_providers or device.first_seen - self._table.watched_since < FIRST_DAY:
             return None
         is_random = has_random_mac(device)
         self._sent = [sent for sent in self._sent if now - sent[0] < DAY]

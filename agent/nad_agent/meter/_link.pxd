@@ -23,7 +23,7 @@ cdef struct LinkRecord:  # the fields of `LinkMessage`, in its order
     u32 sort, interface, vlans, vni
     u64 sender, mac, receiver
     u8[16] address, peer
-    u32 total
+    u32 total, wrapped_at
     u8 is_ethernet, is_unicast, is_relayed
     u8[63] name
     u8[16] router, resolver, second_resolver, network

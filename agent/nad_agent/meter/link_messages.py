@@ -47,6 +47,7 @@ class LinkMessage(NamedTuple):
     address: bytes
     peer: bytes
     total: int  # of the messages that it stands for, with those shed before it
+    wrapped_at: int  # of its ARP or transport header, in a frame that tcpdump cannot look into
     is_ethernet: bool  # other link types may mix several interfaces
     is_unicast: bool
     is_relayed: bool  # by a DHCP relay agent
@@ -63,7 +64,7 @@ class LinkMessage(NamedTuple):
         return self[2:5]
 
 
-_FORMATS = "i8 u4 u4 u4 u4 u8 u8 u8 V16 V16 u4 ? ? ? S63 V16 V16 V16 V16 u1"
+_FORMATS = "i8 u4 u4 u4 u4 u8 u8 u8 V16 V16 u4 u4 ? ? ? S63 V16 V16 V16 V16 u1"
 _RECORD = np.dtype(list(zip(LinkMessage._fields, _FORMATS.split(), strict=True)), align=True)
 
 # Whoever wants it supplies the `LinkReader`, which must be told the site's settings.

@@ -312,6 +312,8 @@ class LinkReader(Reader):
         record.time, record.sender = now, _sender(data, frame, packet)
         record.interface, record.vlans = packet.ends.interface, packet.ends.vlans
         record.vni = packet.ends.vni
+        if packet.wrapped:
+            record.wrapped_at = packet.arp_at or packet.transport_at
         if packet.ethernet_at >= 0:
             record.receiver = read_mac(data, frame.offset + packet.ethernet_at)
             record.is_ethernet = True

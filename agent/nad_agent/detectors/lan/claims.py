@@ -14,7 +14,6 @@ ROUND = SECOND // 2  # claims closer than this are one round: copies, or one for
 MAX_ROUNDS = 12
 MAX_CLAIMANTS = 8  # of one address; as many within a minute are made up
 SETTLING_TIME = 10 * MINUTE  # alone with an address, after which its former owners are forgotten
-_VRRP_PREFIX = 0x00005E00  # RFC 9568, 7.3
 
 
 @dataclass(slots=True, eq=False)
@@ -108,12 +107,13 @@ class Dispute:
         station, owner = self.stations.of(self.claimant.sender), self.stations.of(self.owner.sender)
         if self._suspicion(self.claimant, self.owner) < self._suspicion(self.owner, self.claimant):
             return False
-        is_failover = station.does_failover and owner.does_failover
-        if (is_failover or self.claimant.mac >> 16 == _VRRP_PREFIX) and not self.claimant.unicasts:
+        if station.does_failover and owner.does_failover and not self.claimant.unicasts:
             return False
         has_own = station.has_other_address(self.address)
-        was_owner_there = self.claimant.first - owner.last < MINUTE
-        if (has_own or was_owner_there) and self._is_insistent():
+        is_in_place = not owner.has_other_address(self.address) or owner.own_ipv4 == self.address
+        heard = max(self.owner.last, owner.last if is_in_place else NEVER)
+        was_owner_there = self.claimant.first - heard < MINUTE
+        if self._is_insistent(has_sign=has_own or was_owner_there):
             return True
         if not has_own and self._is_bond():
             return False
@@ -134,13 +134,14 @@ class Dispute:
             one.first,
         )
 
-    def _is_insistent(self) -> bool:
+    def _is_insistent(self, *, has_sign: bool) -> bool:
         """It goes on for longer than the announcements after a failover or a new lease."""
         pushes = self.claimant.pushes
         if _within(pushes, self.now, MINUTE) >= MAX_ROUNDS:
-            return True
+            return has_sign or self.is_gateway
         rounds = _within(pushes, self.now, 30 * SECOND)
-        return rounds >= 4 and self.now - pushes[-rounds] >= 7 * SECOND and self.is_gateway
+        is_long = rounds >= 4 and self.now - pushes[-rounds] >= 7 * SECOND
+        return is_long and self.is_gateway and (has_sign or bool(self.claimant.unicasts))
 
     def _is_bond(self) -> bool:
         """A machine that spreads one address over its ports hands each to some of its peers."""

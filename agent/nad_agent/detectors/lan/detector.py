@@ -73,7 +73,7 @@ class LanDetector(Detector):
             self._starvation.note_offer(message)
             yield from self._servers.judge(message)
         elif sort == Sort.ROUTER_ADVERTISEMENT:
-            station.serves = True
+            station.serves |= message.router not in UNSPECIFIED
             yield from self._servers.judge(message)
         if message.sender in self._servers.awaited:
             yield from self._servers.hear(message)

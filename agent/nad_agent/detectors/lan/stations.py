@@ -45,7 +45,8 @@ class Station:
     @property
     def routes(self) -> bool:
         """On a LAN with public addresses, a host's own is not a sign of that."""
-        return bool(self.forwarded) and self.forwarded[:14] != self.own_ipv4[:14]
+        is_recent = bool(self.forwarded) and self.last - self.forwarded_at < DAY
+        return is_recent and self.forwarded[:14] != self.own_ipv4[:14]
 
 
 class Stations(RecentTable[int, Station]):

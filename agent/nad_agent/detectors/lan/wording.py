@@ -9,7 +9,7 @@ from nad_agent.devices.table import DeviceTable
 from nad_agent.incidents.filters import Framing, with_vlans
 from nad_agent.incidents.incident import Description
 from nad_agent.incidents.lead import Lead
-from nad_agent.meter.link_messages import LinkMessage, is_ipv4
+from nad_agent.meter.link_messages import LinkMessage, Sort, is_ipv4
 from nad_agent.meter.records import ICMPV6, mac_text, unpacked
 
 MOST_NAMED = 4  # in one line of evidence
@@ -24,10 +24,20 @@ def on_link(message: LinkMessage, expression: str) -> "partial[Description]":
         protocol="ARP" if version == 4 else ICMPV6,
         detectors=(LAN,),
         score=1.0,
-        filter=with_vlans(expression, message.vlans),
+        filter=_wrapped(message) if message.wrapped_at else with_vlans(expression, message.vlans),
         framing=Framing(message.interface, message.vlans, version),
         is_on_link=True,
     )
+
+
+def _wrapped(message: LinkMessage) -> str:
+    """All of the message's protocol, by the bytes that lie where its header does."""
+    at = message.wrapped_at
+    if message.sort >= Sort.LEASE_REQUEST:
+        return f"link[{at}:4] = 0x00430044 or link[{at}:4] = 0x00440043"
+    if is_ipv4(message.address):
+        return f"link[{at + 2}:4] = 0x08000604"
+    return f"link[{at - 34}:2] = 0x3aff and link[{at}] >= 134 and link[{at}] <= 136"
 
 
 def as_lead(facts: Description, epoch: int, score: float, why_no_incident: str) -> Lead:
