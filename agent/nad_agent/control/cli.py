@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from nad_agent import __version__
 from nad_agent.control import devices, dismissing, exports, incidents, status
+from nad_agent.control.blocking import commands as blocking
 from nad_agent.control.printing import note
 from nad_agent.errors import NadError, UsageError
 
@@ -28,6 +29,10 @@ COMMANDS = [
     dismissing.DISMISS,
     dismissing.SILENCES,
     dismissing.LIFT,
+    blocking.BLOCK,
+    blocking.UNBLOCK,
+    blocking.BLOCKS,
+    blocking.ENFORCE,
     exports.SAMPLE,
 ]
 
@@ -38,6 +43,7 @@ examples:
   sudo nad-ctl show 5f3a                       the start of an ID will do
   sudo nad-ctl packets 5f3a --out scan.pcap    for Wireshark
   sudo nad-ctl dismiss 5f3a --for 7d           that was honest
+  sudo nad-ctl block 203.0.113.9 --for 1h      keep it out
   sudo nad-ctl report --since 24h --out day.html
 
 `nad-ctl COMMAND --help` tells more. Times are local."""

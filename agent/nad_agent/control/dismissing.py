@@ -37,6 +37,9 @@ def dismiss(args: Namespace) -> None:
     say(f"Dismissed {alerts[-1].title} {silence.incident}.")
     say(f"Silenced {_term(silence)}: {_scope(silence)}")
     say(f"The agent takes this up {when}. To undo it: nad-ctl lift {silence.incident}")
+    from nad_agent.control.blocking.actions import unblock_incident
+
+    unblock_incident(args.state_dir, silence.incident)
 
 
 def list_silences(args: Namespace) -> None:

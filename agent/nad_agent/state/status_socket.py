@@ -1,6 +1,5 @@
 """How `nad-ctl` asks the running agent for its status: fresh, and with no write to the disk."""
 
-import os
 import socket
 import threading
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from nad_agent.state.history.encoding import decode, encode, restore
 from nad_agent.state.history.records import RunStatus
+from nad_agent.state.unix_sockets import short_address
 
 NAME = "status.socket"
 TIMEOUT = 2  # seconds
@@ -22,7 +22,8 @@ class StatusServer:
         self._path.unlink(missing_ok=True)
         self._listener = socket.socket(socket.AF_UNIX)
         try:
-            _with_address(folder, self._listener.bind)
+            with short_address(self._path) as address:
+                self._listener.bind(address)
         except OSError:
             self._listener.close()
             raise
@@ -48,17 +49,9 @@ def ask_status(folder: Path) -> RunStatus | None:
     with socket.socket(socket.AF_UNIX) as client:
         client.settimeout(TIMEOUT)
         try:
-            _with_address(folder, client.connect)
+            with short_address(folder / NAME) as address:
+                client.connect(address)
             answer = b"".join(iter(lambda: client.recv(1 << 16), b""))
         except OSError:
             return None
     return restore(RunStatus, decode(answer)) if answer else None
-
-
-def _with_address(folder: Path, use: Callable[[str], None]) -> None:
-    """A socket's path may have only 107 bytes, so this names the folder by a descriptor."""
-    descriptor = os.open(folder, os.O_PATH)
-    try:
-        use(f"/proc/self/fd/{descriptor}/{NAME}")
-    finally:
-        os.close(descriptor)
