@@ -22,7 +22,9 @@ lint: .venv/all-installed
 
 wheel-check: .venv/all-installed
 	$(BIN)/python -m build --outdir build/dist > build/dist.log
-	PYTHON=$(PYTHON) tests/install/check.sh build/dist/*.whl
+	for python in $(PYTHON) $(NEWER_PYTHON); do \
+		PYTHON=$$python tests/install/check.sh build/dist/*.whl || exit; \
+	done
 
 bench: .venv/agent-installed
 	$(BIN)/pip install --quiet 'nfstream==6.6.*'
