@@ -35,7 +35,7 @@ CREATE TABLE incidents (
     parties TEXT NOT NULL  -- IP and MAC addresses, each between spaces
 );
 CREATE INDEX incidents_by_start ON incidents (started, id);
-CREATE INDEX open_incidents ON incidents (started) WHERE is_open;
+CREATE INDEX open_incidents ON incidents (started, id) WHERE is_open;
 CREATE TABLE alerts (
     incident TEXT NOT NULL,
     number INTEGER NOT NULL,
