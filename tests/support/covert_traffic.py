@@ -216,6 +216,13 @@ def packets_in_pings(chance):
             yield [echo(now + 0.02, PEER, CLIENT, reply, number * step, is_reply=True)]
 
 
+def burst_of_replies(chance):
+    yield [echo(0, CLIENT, PEER, 28, 0), echo(0.01, PEER, CLIENT, 28, 0, is_reply=True)]
+    size = 28 + chance.choice([512, 1024])
+    for number in range(1, 40):
+        yield [echo(0.01 + number / 1000, PEER, CLIENT, size, number, is_reply=True)]
+
+
 def download_in_replies(chance):
     for number, now in enumerate(times(chance, 50, 0.1, 10)):
         yield [
@@ -400,7 +407,7 @@ DNS_TUNNELS = [
     tunnel_over_tcp,
 ]
 MADE_UP = [random_domains, domains_of_words, pronounceable_domains, dynamic_dns_domains]
-ICMP_TUNNELS = [shell_in_pings, packets_in_pings, download_in_replies]
+ICMP_TUNNELS = [shell_in_pings, packets_in_pings, burst_of_replies, download_in_replies]
 HONEST = [
     browsing,
     delivery_network,

@@ -112,6 +112,13 @@ cdef inline u64 mixed(u64 state) noexcept:
 cdef inline u8 lower_case(u8 byte) noexcept:
     return byte | 32 if 65 <= byte <= 90 else byte
 
+cdef inline bint spells(Octet* name, int start, const char* word) noexcept:
+    """The name holds the word from there on, in any case. It must be long enough."""
+    cdef int place = 0
+    while word[place] and lower_case(name[start + place]) == word[place]:
+        place += 1
+    return not word[place]
+
 cdef inline object sample_lookup():
     cdef Lookup lookup
     return <Lookup[:1]>&lookup

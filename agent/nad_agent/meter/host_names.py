@@ -10,8 +10,8 @@ from cython.cimports.nad_agent.meter._dns import (
     Name,
     NameRef,
     Resource,
-    lower_case,
     sample_host_name,
+    spells,
 )
 from cython.cimports.nad_agent.meter._exchange import sender
 from cython.cimports.nad_agent.meter._flow import NONE, OTHER_PACKETS, PacketInFlowRef
@@ -87,14 +87,8 @@ class HostNameReader(Reader):
 @cython.cfunc
 @cython.exceptval(check=False)
 def _is_local_host(name: NameRef) -> cython.bint:
-    local: cython.p_const_char = b"local"
-    if name.labels != 2 or name.length - name.starts[1] != 5:
-        return False
-    place: cython.int
-    for place in range(5):  # noqa: SIM110
-        if lower_case(name.text[name.starts[1] + place]) != local[place]:
-            return False
-    return True
+    has_shape: cython.bint = name.labels == 2 and name.length - name.starts[1] == 5
+    return has_shape and spells(name.text, name.starts[1], b"local")
 
 
 HOST_NAME = record_type(sample_host_name(), cython.sizeof(HostName))

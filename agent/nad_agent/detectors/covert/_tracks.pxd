@@ -60,7 +60,9 @@ cdef struct Spelling:  # of the labels in which a name differs from the one befo
     bint is_policy  # it is that of a mail policy or key, or of a service
 
 ctypedef Spelling* SpellingRef
-ctypedef unsigned int* HashArray
+ctypedef unsigned int Hash
+ctypedef Hash* HashArray
+ctypedef u32[26] LetterSets
 
 cdef struct DomainTrack:  # one client's look-ups under one domain
     Track track
@@ -101,7 +103,7 @@ ctypedef Request* RequestRef
 cdef struct EchoTrack:  # the pings from one host to another
     Track track
     u64[64] requests  # the latest, each a `Request`
-    u64[8] request_sizes, odd_sizes  # a bit for each, modulo 512
+    u64[24] request_sizes, odd_sizes  # a bit for each
     i64 overrun_until  # a request was forgotten whose reply may come until then
     int largest_reply, last_size, last_step
 

@@ -76,7 +76,7 @@ POLICY_SHARE = cython.declare(cython.int, 64)  # one in so many answers about ma
 # If so many domains in a row go unused, the sensor sees only DNS, as on a resolver's own link.
 BLIND_DOMAINS = cython.declare(cython.int, 20)
 
-VISIT_WAIT = cython.declare(i64, 10 * SECOND)
+VISIT_WAIT = cython.declare(i64, 5 * SECOND)
 _VISIT_LIFETIME = cython.declare(i64, HOUR)
 
 # Security products whose look-ups do carry data, and services that give each customer a name.
@@ -180,26 +180,30 @@ class DnsTunnels(Tracks):
     ) -> cython.bint:
         """Whether the response brings data that the client did not have."""
         track: TrackRef = cython.address(domain.track)
-        is_new: cython.bint = notes & IS_NEW
+        is_new: cython.bint = notes & IS_NEW != 0
+        is_random: cython.bint = is_new and notes & IS_RANDOM != 0
+        is_changed: cython.bint = notes & IS_CHANGED != 0
         self.add_sign(track, FAILURES, is_new and lookup.response_code == dns.NO_SUCH_NAME)
         size: cython.int = lookup.answer_bytes
         is_data: cython.bint
         if lookup.type == dns.TYPE_NULL or lookup.type >= dns.FIRST_PRIVATE_TYPE:
-            is_data = is_new or notes & IS_CHANGED
-        elif lookup.type in (dns.TYPE_TXT, dns.TYPE_KEY, dns.TYPE_DNSKEY) and is_new:
-            is_data = size >= LARGE_ANSWER or (
-                notes & (IS_RANDOM | HAS_DIGIT) and not notes & IS_DIGEST
-            )
-            is_data &= lookup.type != dns.TYPE_DNSKEY or notes & IS_RANDOM != 0
+            is_data = is_new or is_changed
+        elif lookup.type in (dns.TYPE_TXT, dns.TYPE_KEY) and is_new:
+            is_coined: cython.bint = notes & (IS_RANDOM | HAS_DIGIT) != 0 and not notes & IS_DIGEST
+            is_data = is_coined or size >= LARGE_ANSWER
         elif lookup.type == dns.TYPE_TXT:
-            is_data = (size >= CHANGING_ANSWER and notes & IS_CHANGED) or (
-                size >= LARGE_ANSWER and lookup.ttl <= 1 and notes & WAS_UNCACHEABLE
+            is_uncacheable: cython.bint = lookup.ttl <= 1 and notes & WAS_UNCACHEABLE != 0
+            is_data = (
+                size >= CHANGING_ANSWER if is_changed else is_uncacheable and size >= LARGE_ANSWER
             )
-        elif lookup.type in (dns.TYPE_CNAME, dns.TYPE_MX, dns.TYPE_SRV):
-            is_data = is_new and notes & IS_RANDOM
+        elif lookup.type in (dns.TYPE_CNAME, dns.TYPE_MX, dns.TYPE_SRV, dns.TYPE_DNSKEY):
+            is_data = is_random or (
+                is_new and size >= LARGE_ANSWER and lookup.type != dns.TYPE_DNSKEY
+            )
         else:  # an alias that leads to no address; only a resolver has any use for that
-            is_data = lookup.type == dns.TYPE_A and is_new and notes & IS_RANDOM and not size
+            is_data = lookup.type == dns.TYPE_A and is_new and not size
             size = lookup.alias_bytes if lookup.wants_recursion and not lookup.is_cut else 0
+            is_data &= is_random or size >= LARGE_ANSWER
         if not (is_data and size) or notes & IS_ADDRESS:
             return False
         if notes & IS_POLICY and lookup.domains.name_hash % POLICY_SHARE:

@@ -40,7 +40,7 @@ LEAST_EXTRA_SHARE = cython.declare(cython.double, 0.2)  # fewer may answer reque
 MANY_SIZES = cython.declare(cython.double, 50)
 PADDED_SIZE = cython.declare(cython.int, 18)  # some stacks send Ethernet's padding back as data
 _LONGEST_WAIT = cython.declare(i64, 5 * SECOND)
-_SIZE_BITS = cython.declare(cython.int, 512)
+_SIZE_BITS = cython.declare(cython.int, 1531)  # past an Ethernet frame's; larger sizes wrap
 
 ECHO_TRACK = record_type(sample_echo_track(), cython.sizeof(EchoTrack))
 
@@ -100,7 +100,7 @@ class IcmpTunnels(Tracks):
                 return False
             if request.is_open and not answered:
                 answered = request
-        is_usual: cython.bint = has_bit(pings.request_sizes, size & (_SIZE_BITS - 1))
+        is_usual: cython.bint = has_bit(pings.request_sizes, max(0, size) % _SIZE_BITS)
         if answered:
             answered.is_open = False
         elif size == NONE or (

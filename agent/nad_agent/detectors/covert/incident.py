@@ -53,7 +53,7 @@ def lead_of(report: Report, epoch: int) -> Lead:
 def group_reports(finding: Finding[Report], tracker: Tracker) -> Placement:
     """One client's tunnels over one protocol are one incident, whatever their domains or peers."""
     report = finding.details
-    key = Key((type(report.table).__name__, finding.source), LIFETIME)
+    key = Key((str(finding.kind), finding.source, finding.port), LIFETIME)
     incident = tracker.find([key], finding.time)
     if not isinstance(incident, CovertIncident):
         incident = CovertIncident()

@@ -1,4 +1,5 @@
 cimport cython
+from nad_agent._c cimport u64
 from nad_agent.detectors.covert._tracks cimport FailureTrackRef, TrackRef
 from nad_agent.detectors.covert.marks cimport Marks
 from nad_agent.detectors.covert.tracks cimport Tracks
@@ -8,7 +9,8 @@ from nad_agent.meter._dns cimport LookupRef
 cdef class MadeUpDomains(Tracks):
     cdef Marks existing, counted
 
+    cdef void warm(self, LookupRef response, u64 client) noexcept
     cdef int observe(self, LookupRef lookup, bint is_for_address, int asked) except -1
     cdef void count_exchange(self, TrackRef track, LookupRef response, int asked) noexcept
-    cdef float points(self, LookupRef lookup, int end, bint is_random) noexcept
-    cdef void forgive_probes(self, FailureTrackRef failures, LookupRef lookup, int end, float points) noexcept
+    cdef double points(self, LookupRef lookup, int end, bint is_random) noexcept
+    cdef void forgive_probes(self, FailureTrackRef failures, LookupRef lookup, int end, double points) noexcept

@@ -27,7 +27,13 @@ from cython.cimports.nad_agent.detectors.covert._tracks import (
 from cython.cimports.nad_agent.detectors.covert.marks import Marks
 from cython.cimports.nad_agent.detectors.covert.spelling import is_letter, looks_random
 from cython.cimports.nad_agent.detectors.covert.tracks import Tracks
-from cython.cimports.nad_agent.meter._dns import NO_ERROR, NO_SUCH_NAME, LookupRef, hash_byte
+from cython.cimports.nad_agent.meter._dns import (
+    NO_ERROR,
+    NO_SUCH_NAME,
+    LookupRef,
+    hash_byte,
+    spells,
+)
 
 from nad_agent import DAY, HOUR, SECOND
 from nad_agent.detectors.covert.tracks import Account
@@ -38,11 +44,11 @@ from nad_agent.meter.outbox import record_type
 
 ENOUGH_POINTS = cython.declare(cython.double, 30)
 ENOUGH_RANDOM = cython.declare(cython.double, 60)  # however many other domains exist
-RANDOM_POINTS = cython.declare(cython.float, 2.5)
-LONG_POINTS = cython.declare(cython.float, 1.25)  # words joined together
-SHORT_POINTS = cython.declare(cython.float, 0.6)
-EXISTING_POINTS = cython.declare(cython.float, -0.5)
-HOST_POINTS = cython.declare(cython.float, -1)
+RANDOM_POINTS = cython.declare(cython.double, 2.5)
+LONG_POINTS = cython.declare(cython.double, 1.25)  # words joined together
+SHORT_POINTS = cython.declare(cython.double, 0.6)
+EXISTING_POINTS = cython.declare(cython.double, -0.5)
+HOST_POINTS = cython.declare(cython.double, -1)
 LONG_LABEL = cython.declare(cython.int, 10)
 SHORT_LABEL = cython.declare(cython.int, 6)
 _BURST_GAP = cython.declare(i64, SECOND)
@@ -55,6 +61,10 @@ class MadeUpDomains(Tracks):
     def __init__(self, verified: Marks) -> None:
         super().__init__(FAILURE_TRACK, 128, verified)
         self.existing, self.counted = Marks(15, DAY), Marks(15, 6 * HOUR)
+
+    def warm(self, response: LookupRef, client: u64) -> cython.void:
+        self.existing.warm(response.domains.domain_hash)
+        self.counted.warm(client ^ response.domains.domain_hash)
 
     def observe(
         self, lookup: LookupRef, is_for_address: cython.bint, asked: cython.int
@@ -77,7 +87,7 @@ class MadeUpDomains(Tracks):
         while end < lookup.length and lookup.name[end] != ord("."):
             end += 1
         is_random: cython.bint = looks_random(lookup, domains.domain_at, end)
-        points: cython.float = self.points(lookup, end, is_random)
+        points: cython.double = self.points(lookup, end, is_random)
         is_found: cython.bint = is_random and not has_failed and _is_bare(lookup)
         is_found &= domains.domain_at == domains.icann_at
         track: TrackRef = self.find(client, 0, now, points > 0 or is_found)
@@ -122,7 +132,7 @@ class MadeUpDomains(Tracks):
         self.count(track, cython.address(question))
         self.count(track, cython.address(response.envelope))
 
-    def points(self, lookup: LookupRef, end: cython.int, is_random: cython.bint) -> cython.float:
+    def points(self, lookup: LookupRef, end: cython.int, is_random: cython.bint) -> cython.double:
         domains = cython.address(lookup.domains)
         size: cython.int = end - domains.domain_at
         if lookup.response_code != NO_SUCH_NAME:
@@ -140,7 +150,7 @@ class MadeUpDomains(Tracks):
         return LONG_POINTS if size >= LONG_LABEL and domains.icann_at == 0 else SHORT_POINTS
 
     def forgive_probes(
-        self, failures: FailureTrackRef, lookup: LookupRef, end: cython.int, points: cython.float
+        self, failures: FailureTrackRef, lookup: LookupRef, end: cython.int, points: cython.double
     ) -> cython.void:
         """Browsers test a resolver with three names of 7 to 15 letters at once.
 
@@ -199,9 +209,8 @@ def _names(domains: np.ndarray) -> list[str]:
 @cython.exceptval(check=False)
 def _is_bare(lookup: LookupRef) -> cython.bint:
     """The name is its registered domain, or that with "www"."""
-    name = lookup.name
-    is_web: cython.bint = name[0] == name[1] == name[2] == ord("w")
-    return lookup.domains.domain_at == (4 if is_web and name[3] == ord(".") else 0)
+    start: cython.int = lookup.domains.domain_at
+    return start == 0 or (start == 4 and spells(lookup.name, 0, b"www"))
 
 
 @cython.cfunc

@@ -9,6 +9,7 @@ cdef class Marks:
     cdef u64 mask
     cdef i64 lifetime
 
+    cdef void warm(self, u64 key) noexcept
     cdef MarkRef find(self, u64 key, i64 now) noexcept
     cdef bint held_before(self, u64 key, i64 now) noexcept
     cdef MarkRef put(self, u64 key, i64 now) noexcept

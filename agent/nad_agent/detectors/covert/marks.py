@@ -2,7 +2,7 @@
 
 import cython
 import numpy as np
-from cython.cimports.nad_agent._c import i64, memory_of, u64
+from cython.cimports.nad_agent._c import i64, memory_of, prefetch, u64
 from cython.cimports.nad_agent.detectors.covert._tracks import Mark, MarkArray, MarkRef
 
 
@@ -13,6 +13,9 @@ class Marks:
         self.array = np.zeros(cython.sizeof(Mark) << bits, np.uint8)
         self.marks = cython.cast(MarkArray, memory_of(self.array))
         self.mask, self.lifetime = (1 << bits) - 1, lifetime
+
+    def warm(self, key: u64) -> cython.void:
+        prefetch(cython.address(self.marks[key & self.mask]))
 
     def find(self, key: u64, now: i64) -> MarkRef:
         mark: MarkRef = cython.address(self.marks[key & self.mask])

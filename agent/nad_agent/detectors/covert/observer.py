@@ -16,6 +16,7 @@ from cython.cimports.nad_agent.meter._dns import (
     TYPE_AAAA,
     TYPE_PTR,
     LookupRef,
+    spells,
 )
 from cython.cimports.nad_agent.meter._exchange import EchoRef
 from cython.cimports.nad_agent.meter._flow import ActivityRef
@@ -31,6 +32,7 @@ _IS_FOR_ADDRESS = cython.declare(u32, 1 << 9)
 _TYPE_HTTPS = cython.declare(cython.int, 65)
 # systemd's stub passes a host's own questions on, and that host is the one to name.
 _LOCAL_STUB = cython.declare(u64, 0xFFFF7F000035)
+_AHEAD = cython.declare(cython.int, 6)
 _NEVER = cython.declare(i64, 1 << 62)
 
 
@@ -68,6 +70,8 @@ class Observer:
                 self.observe_activity(activity)
                 activity, activities = cython.address(activity[1]), activities - 1
             elif now == lookup_time:
+                if lookups > _AHEAD:
+                    self.warm(cython.address(lookup[_AHEAD]))
                 self.observe_lookup(lookup)
                 lookup, lookups = cython.address(lookup[1]), lookups - 1
             else:
@@ -87,6 +91,17 @@ class Observer:
             self.made_up_domains.judge_until(now)
             self.icmp_tunnels.judge_until(now)
         return 0
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def warm(self, lookup: LookupRef) -> cython.void:
+        """Fetch ahead. In a flood of new names, most of the work is waiting for memory."""
+        client: u64 = client_hash(cython.address(lookup.envelope))
+        self.questions.warm(client ^ lookup.domains.name_hash)
+        if lookup.envelope.is_response:
+            self.made_up_domains.warm(lookup, client)
+        else:
+            self.relays.warm(lookup, client)
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -134,15 +149,14 @@ class Observer:
         if lookup.answers:
             question.first |= WAS_UNCACHEABLE if lookup.ttl <= 1 else 0
             question.second = answers
-        return self.made_up_domains.observe(lookup, question.first & _IS_FOR_ADDRESS, question.size)
+        return self.made_up_domains.observe(
+            lookup, question.first & _IS_FOR_ADDRESS != 0, question.size
+        )
 
 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
 def _is_reverse(lookup: LookupRef) -> cython.bint:
-    """Of an address. The name's last label is "arpa"."""
-    if lookup.type != TYPE_PTR or lookup.length < 5:
-        return False
-    end = cython.address(lookup.name[lookup.length - 5])
-    return end[0] == ord(".") and end[1] == end[4] == ord("a") and end[2] == ord("r")
+    is_pointer: cython.bint = lookup.type == TYPE_PTR and lookup.length > 5
+    return is_pointer and spells(lookup.name, lookup.length - 5, b".arpa")

@@ -1,4 +1,5 @@
 cimport cython
+from nad_agent._c cimport u64
 from nad_agent.detectors.covert.marks cimport Marks
 from nad_agent.meter._dns cimport LookupRef
 
@@ -6,5 +7,6 @@ from nad_agent.meter._dns cimport LookupRef
 cdef class Relays:
     cdef Marks waiting, owed
 
+    cdef void warm(self, LookupRef question, u64 client) noexcept
     cdef bint is_relayed(self, LookupRef question) noexcept
     cdef void note_response(self, LookupRef response) noexcept

@@ -20,6 +20,13 @@ class Relays:
         self.waiting = Marks(14, 5 * SECOND)  # by name, and by domain: who asked, and whom
         self.owed = Marks(14, 10 * MINUTE)  # by resolver and domain: what is left of its allowance
 
+    def warm(self, question: LookupRef, client: u64) -> cython.void:
+        domain: u64 = question.domains.icann_hash
+        self.waiting.warm(question.domains.name_hash)
+        self.waiting.warm(~domain)
+        self.owed.warm(client ^ domain)
+        self.owed.warm(server_hash(cython.address(question.envelope)) ^ domain)
+
     def is_relayed(self, question: LookupRef) -> cython.bint:
         envelope = cython.address(question.envelope)
         client: u64 = client_hash(envelope)

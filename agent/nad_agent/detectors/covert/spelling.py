@@ -5,10 +5,11 @@ from cython.cimports.nad_agent._c import memset, u8, u32, u64
 from cython.cimports.nad_agent.detectors.covert._tracks import (
     KEPT_LABELS,
     HashArray,
+    LetterSets,
     Spelling,
     SpellingRef,
 )
-from cython.cimports.nad_agent.meter._dns import LookupRef, hash_byte
+from cython.cimports.nad_agent.meter._dns import LookupRef, hash_byte, spells
 
 LONG_LABEL = cython.declare(cython.int, 16)
 LONG_NUMBER = cython.declare(cython.int, 14)  # digits; a time in milliseconds has 13
@@ -21,7 +22,7 @@ _FOLLOWERS = """
     r:abcdefgiklmnoprstuvy s:acehiklmnopstuwy t:acehilorstuwy u:abcdefgilmnprst v:aeio
     w:aehinorsw x:aeipt y:aeilmnopst z:aehiou
 """
-_follows = cython.declare(u32[26])
+_follows = cython.declare(LetterSets)
 for _entry in _FOLLOWERS.split():
     _follows[ord(_entry[0]) - 97] = sum([1 << ord(letter) - 97 for letter in _entry[2:]])
 
@@ -117,6 +118,5 @@ def _count_digits(
 @cython.exceptval(check=False)
 def _is_policy(lookup: LookupRef, start: cython.int, end: cython.int) -> cython.bint:
     """As in _dmarc, _domainkey and _tcp (RFC 8552), or spf-a."""
-    name = cython.address(lookup.name[start])
-    is_spf: cython.bint = name[0] == ord("s") and name[1] == ord("p") and name[2] == ord("f")
-    return end - start < LONG_LABEL and (name[0] == ord("_") or is_spf)
+    is_spf: cython.bint = end - start >= 3 and spells(lookup.name, start, b"spf")
+    return end - start < LONG_LABEL and (lookup.name[start] == ord("_") or is_spf)

@@ -77,7 +77,8 @@ class Tracks:
         return cython.cast(TrackRef, self.memory + slot * self.record_size)
 
     def slot_of(self, track: TrackRef) -> cython.int:
-        return (cython.cast(cython.p_char, track) - self.memory) // self.record_size
+        offset: i64 = cython.cast(cython.p_char, track) - self.memory
+        return offset // self.record_size
 
     def find(self, client: u64, subject: u64, now: i64, may_add: cython.bint) -> TrackRef:
         key: u64 = mixed(client ^ subject) | 1
@@ -91,11 +92,12 @@ class Tracks:
                 self.fade(self.track(slot), now)
                 return self.track(slot)
         slot = self.make_room(first, second) if may_add else NONE
+        track: TrackRef = cython.NULL
         if slot == NONE:
-            return cython.NULL
+            return track
         place = cython.address(self.places[slot])
         place.key, place.last_seen, place.weight = key, second, 0
-        track: TrackRef = self.track(slot)
+        track = self.track(slot)
         memset(track, 0, self.record_size)
         track.first_seen = track.faded_at = now
         return track
