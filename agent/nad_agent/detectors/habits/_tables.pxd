@@ -9,7 +9,7 @@ from nad_agent.meter._packet cimport Address
 
 cdef enum:
     MAX_DEVICES = 4096
-    MAX_KNOWN = 131072
+    MAX_KNOWN = 98304
     MAX_CHANNELS = 8192
     KEPT_CONTACTS = 32
     KEPT_ADDRESSES = 4
@@ -52,6 +52,7 @@ cdef struct Known:  # something that a device has used
     u16 period, size  # mean seconds between contacts, and bytes sent in each
     u16 port
     u8 protocol, sort
+    u8 failures  # flows in a row that it has not answered
     u8 is_accepted  # familiar without waiting
     u8 had_upload  # that was reported
 
@@ -99,12 +100,13 @@ cdef struct Channel:
     u32 hour  # the last in which it was compared with the profile, from 1
     u32 contacts, spell_contacts, excused_contacts, spell_hours
     u32 resumptions  # contacts inside an open conversation
-    u32 bulky  # a bit for each recent contact, set if it moved a lot of data
+    u32 downloads  # a bit for each recent contact, set if it fetched much
     int known  # its peer's entry, or NONE
     u16 device
     u8 is_stranger, is_named, is_reported
     u8 is_habit  # its peer is familiar, and its device settled
     u8 has_known_service, has_known_provider
+    u8 follows_update  # it began soon after the device fetched what may be new firmware
     u8 is_resumed  # the latest contact was a resumption
     u8 address_count  # one more than is kept, if there are more
     float[32] gaps  # seconds before each recent contact, in a ring

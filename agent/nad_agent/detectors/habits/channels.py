@@ -54,8 +54,9 @@ MINUTE = cython.declare(i64, 60 * SECOND)
 HOUR = cython.declare(i64, 60 * MINUTE)
 NEVER = cython.declare(i64, 1 << 62)
 CONTACT_LENGTH = cython.declare(i64, 3 * SECOND // 2)  # what begins within it is the same contact
-BULKY_BYTES = cython.declare(u32, 64_000)  # a contact that moves this much is a transfer
-FIRMWARE_BYTES = cython.declare(u64, 500_000)
+DOWNLOAD_BYTES = cython.declare(u32, 32_000)  # in one contact
+LEAST_FIRMWARE = cython.declare(u64, standards.LEAST_FIRMWARE)
+AFTER_FIRMWARE = cython.declare(i64, standards.AFTER_FIRMWARE)
 NTP_PORT, NTP_BYTES = cython.declare(u32, 123), cython.declare(u64, 68)
 
 # No standard asks for less than these.
@@ -208,7 +209,7 @@ class Channels:
         channel.upload_sent += news.bytes_out
         channel.upload_received += news.bytes_in
         if not path.is_local:
-            self.profiles.note_use(channel, is_heard, now)
+            self.profiles.note_use(channel, is_heard, news.flows, now)
             self.add_to_profile(channel, cython.address(news), now)
         return self.end_record(slot, now)
 
@@ -259,6 +260,9 @@ class Channels:
         channel.first = channel.last = channel.upload_start = activity.since
         channel.spell_start = channel.last_contact = activity.since
         channel.next_review_sent, channel.is_stranger = LEAST_UPLOAD, True
+        updated: i64 = self.profiles.devices[device].updated
+        since_update: i64 = (self.profiles.clock(activity.time) - updated) * SECOND
+        channel.follows_update = updated != 0 and since_update < AFTER_FIRMWARE
         if domain != cython.NULL:
             channel.domain, channel.is_named = domain[0], True
         return slot
@@ -318,10 +322,11 @@ class Channels:
             return 0
         profile.hour_sent += news.bytes_out
         profile.hour_received += news.bytes_in
-        if channel.is_stranger:
+        # Malware is fetched from a bare address, where names are seen at all.
+        if channel.is_stranger and not channel.is_named and self.domains.index.size:
             return 0
         channel.hour_received += news.bytes_in
-        if channel.hour_received >= FIRMWARE_BYTES and (
+        if channel.hour_received >= LEAST_FIRMWARE and (
             channel.hour_received * profile.hours >= 10 * profile.total_received
         ):
             profile.updated = self.profiles.clock(now)
@@ -427,7 +432,7 @@ def _add_contact(channel: ChannelRef, time: i64, is_resumed: cython.bint) -> cyt
         cython.cast(cython.double, gap) / SECOND if channel.contacts else 0
     )
     channel.sizes[channel.contacts % KEPT_CONTACTS] = 0
-    channel.bulky <<= 1
+    channel.downloads <<= 1
     channel.contacts += 1
     channel.spell_contacts += 1
     channel.resumptions += is_resumed
@@ -441,7 +446,7 @@ def _add_contact(channel: ChannelRef, time: i64, is_resumed: cython.bint) -> cyt
 def _add_to_contact(channel: ChannelRef, sent: u64, received: u64) -> cython.void:
     place: u32 = (channel.contacts - 1) % KEPT_CONTACTS
     channel.sizes[place] = min(channel.sizes[place] + sent, 0x7FFFFFFF)
-    channel.bulky |= channel.sizes[place] + received >= BULKY_BYTES
+    channel.downloads |= received >= DOWNLOAD_BYTES
 
 
 @cython.cfunc

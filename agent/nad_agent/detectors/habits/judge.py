@@ -14,9 +14,8 @@ from nad_agent.meter.records import TCP, UDP, Records
 
 WEB_PORTS = (80, 443, 8080, 8443)
 # HTTPS, mail, DNS over TLS and push messages: a laptop's every new app or tab polls one of them.
-EVERYDAY_PORTS = (443, 465, 587, 853, 993, 995, 5223, 5228)
+EVERYDAY_PORTS = (443, 465, 587, 853, 993, 995, 5223, 5228, 8443)
 MOVING_ADDRESSES = 3  # bare ones on one service, which show that it moves about
-AFTER_FIRMWARE = 2 * HOUR
 AT_THE_SAME_TIME = 2 * DAY
 
 
@@ -69,7 +68,7 @@ class Judge:
             return excuse
         if is_failing and channel["path"]["protocol"] == TCP:
             return Behaviour.RETRIES
-        is_regular = spread <= standards.JITTERED and not _is_bulky(channel)
+        is_regular = spread <= standards.JITTERED
         return Behaviour.CHECK_INS if is_regular else Behaviour.LASTING
 
     def is_upload(self, subject: Subject) -> bool:
@@ -106,8 +105,9 @@ class Judge:
         path, is_failing = channel["path"], channel["sums"]["answered"] == 0
         if self._is_shared(subject):
             return Excuse.FOR_GOOD
-        since_firmware = (past.before - int(past.profile["updated"])) * SECOND
-        if channel["is_named"] and -HOUR < since_firmware < AFTER_FIRMWARE:
+        if channel["follows_update"] and (
+            channel["is_named"] or (channel["has_known_service"] and not past.domain_count)
+        ):
             return Excuse.FOR_GOOD
         lost = past.lost_peers(self._profiles.clock(subject.now))
         replaced = on_service(lost, path["protocol"], path["port"])
@@ -133,10 +133,9 @@ class Judge:
         users = self._memory.users_of(channel)
         if not channel["is_named"]:  # one that spreads from device to device has a bare address
             users = users[(users["reported"] == 0) & (users["had_upload"] == 0)]
-        if len(users) < standards.MANY_DEVICES:
-            return False
-        if subject.past.role is Role.GENERAL:
-            return True
+        if subject.past.role is Role.GENERAL:  # most laptops are off at any one time
+            is_ordinary = channel["is_named"] or not subject.past.shows_names
+            return len(users) >= (2 if is_ordinary else standards.MANY_DEVICES)
         # That laptops use a site is no reason for a camera to.
         count = 0
         for user in users[:64]:
@@ -151,10 +150,10 @@ def _standards_for(channel: np.void, past: Past) -> tuple[Standard, ...]:
         return ()
     if past.role is Role.GENERAL:
         return _for_general_device(channel, past)
+    if _is_download(channel):
+        return ()
     if not channel["is_named"]:
         return _for_bare_address(channel, past)
-    if _is_bulky(channel):  # a download or a stream
-        return ()
     if past.role is Role.VARIED:
         return standards.AFTER_HOURS if channel["has_known_service"] else standards.SOON
     return standards.SOON if channel["has_known_service"] else standards.SOON_AT_ANY_RHYTHM
@@ -168,16 +167,20 @@ def _for_bare_address(channel: np.void, past: Past) -> tuple[Standard, ...]:
     if siblings > 1 and port not in WEB_PORTS and protocol in (TCP, UDP):
         return ()  # one more server of its maker's own protocol
     if siblings >= MOVING_ADDRESSES:
-        return () if _is_bulky(channel) else standards.SOON_IF_STEADY
+        return (
+            standards.SOON_IF_STEADY
+            if past.role is Role.FIXED or _reconnects(channel)
+            else standards.AFTER_HOURS
+        )
     if channel["has_known_service"] and not past.domain_count:  # it may well have a name
-        return () if _is_bulky(channel) else standards.SOON
+        return standards.SOON
     is_plain = protocol == TCP and _reconnects(channel) and channel["sums"]["answered"]
     return standards.AT_ONCE if is_plain else standards.SOON_AT_ANY_RHYTHM
 
 
 def _for_general_device(channel: np.void, past: Past) -> tuple[Standard, ...]:
     """Apps and browsers look a server up, use TLS, and keep the connection open."""
-    if channel["path"]["protocol"] != TCP or _is_bulky(channel):
+    if channel["path"]["protocol"] != TCP or _is_download(channel):
         return ()
     if not channel["is_named"] and past.shows_names:
         if not _reconnects(channel):
@@ -192,9 +195,9 @@ def _reconnects(channel: np.void) -> bool:
     return bool(channel["contacts"] >= 1.5 * channel["resumptions"])
 
 
-def _is_bulky(channel: np.void) -> bool:
-    """Most of its latest contacts were transfers."""
-    return 2 * int(channel["bulky"]).bit_count() > min(
+def _is_download(channel: np.void) -> bool:
+    """Most of its latest contacts fetched much, as for an update or a stream."""
+    return 2 * int(channel["downloads"]).bit_count() > min(
         int(channel["contacts"]), len(channel["gaps"])
     )
 

@@ -31,7 +31,7 @@ class Past:
         peers = self.peers[
             (self.peers["sort"] == SORTS["domain"]) | (self.peers["protocol"] == TCP)
         ]
-        weights = np.where(peers["sort"] == SORTS["domain"], 1, 0.25)
+        weights = np.where(peers["sort"] == SORTS["domain"], 1, 0.25 if self.domain_count else 0.5)
         since = max(self.before - WEEK, int(self.profile["first"]) + 3 * HOUR)
         used, newcomers = weights.sum(), weights[peers["first"] > since].sum()
         if used >= standards.GENERAL_PEERS or newcomers >= standards.GENERAL_NEWCOMERS:
@@ -63,6 +63,7 @@ class Past:
             pause < 2 * HOUR
         )
         is_overdue = now - answered > np.maximum(3 * pause, 10 * MINUTE)
+        is_overdue |= (peers["failures"] >= standards.OUTAGE_FAILURES) & (peers["protocol"] == TCP)
         # A device may keep trying a dead server for hours before it turns to another.
         is_then = (answered <= self.before + HOUR) & (
             self.before - np.minimum(last, answered + 12 * HOUR) <= 3 * pause + HOUR

@@ -24,7 +24,7 @@ cdef class Profiles:
     cpdef bint is_uplink_down(self, i64 now) noexcept
     cdef void note_device(self, ProfileRef profile, i64 now) noexcept
     cdef void note_uplink(self, i64 now) noexcept
-    cdef void note_use(self, ChannelRef channel, bint is_answered, i64 now) noexcept
+    cdef void note_use(self, ChannelRef channel, bint is_answered, bint is_new, i64 now) noexcept
     cdef bint compare(self, ChannelRef channel, i64 now) noexcept
     cdef int use(self, ChannelRef channel, u64 key, u8 sort, i64 now) noexcept
     cdef bint is_familiar(self, int entry, i64 now) noexcept

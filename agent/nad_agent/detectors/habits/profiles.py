@@ -32,6 +32,7 @@ from cython.cimports.nad_agent.detectors.habits._tables import (
 )
 from cython.cimports.nad_agent.meter._flow import NONE, IntArray
 
+from nad_agent.detectors.habits import standards
 from nad_agent.meter.outbox import record_type
 
 PROFILE = record_type(sample_profile(), cython.sizeof(Profile))
@@ -47,6 +48,7 @@ PROBATION_SECONDS = cython.declare(u32, 3 * 24 * 3600)  # for which a new peer i
 MOST_LEARNED_HOURLY = cython.declare(u32, 1024)  # entries of one device
 MONTH_HOURS = cython.declare(u32, 30 * 24)
 LEAST_OUTAGE_SECONDS = cython.declare(u32, 600)
+OUTAGE_FAILURES = cython.declare(u8, standards.OUTAGE_FAILURES)
 
 
 class Profiles:
@@ -91,12 +93,16 @@ class Profiles:
             self.recovered_at = now
         _note_answer(cython.address(self.uplink), self.clock(now))
 
-    def note_use(self, channel: ChannelRef, is_answered: cython.bint, now: i64) -> cython.void:
+    def note_use(
+        self, channel: ChannelRef, is_answered: cython.bint, is_new: cython.bint, now: i64
+    ) -> cython.void:
         if channel.known != NONE:
             known: KnownRef = cython.address(self.known[channel.known])
             _note_time(known, self.clock(now))
             if is_answered:
                 _note_answer(known, self.clock(now))
+            elif is_new and known.failures < 0xFF:
+                known.failures += 1
 
     def compare(self, channel: ChannelRef, now: i64) -> cython.bint:
         """Learn the channel's peer and service, and note in it which of them are familiar.
@@ -229,10 +235,11 @@ def _note_time(known: KnownRef, clock: u32) -> cython.void:
 @cython.exceptval(check=False)
 def _note_answer(known: KnownRef, clock: u32) -> cython.void:
     silence: u32 = clock - known.answered
-    if known.answered and silence > 1:
+    if known.answered and silence > 1 and known.failures < OUTAGE_FAILURES:
+        silence = min(silence, 2 * known.pause + LEAST_OUTAGE_SECONDS)  # one outage is no habit
         fading: u32 = known.pause - (known.pause + 15) // 16
         known.pause = min(max(silence, fading), 0xFFFF)
-    known.answered = clock
+    known.answered, known.failures = clock, 0
 
 
 @cython.cfunc

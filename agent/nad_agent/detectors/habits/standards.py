@@ -51,4 +51,7 @@ LEAST_UPLOADS = {Role.FIXED: LEAST_UPLOAD, Role.VARIED: 50_000_000, Role.GENERAL
 LEAST_STREAM = 500_000_000  # over UDP, by which a camera shows itself to its owner's phone
 UPLOAD_FACTOR = 4  # times the most that the device has sent in an hour or in one go
 
+LEAST_FIRMWARE = 500_000  # bytes fetched in an hour, by a device that seldom fetches a tenth of it
+AFTER_FIRMWARE = 2 * HOUR  # in which a new peer may have come with it
+OUTAGE_FAILURES = 3  # connections in a row that a familiar peer does not answer
 MANY_DEVICES = 3  # that use a peer, for it to be no stranger
