@@ -4,7 +4,7 @@ BIN := .venv/bin
 COMPILED := $(shell grep -rlx 'import cython' agent --include='*.py') $(shell find agent -name '*.pxd')
 BUILD_INPUTS := pyproject.toml setup.py $(COMPILED)
 
-.PHONY: demo test lint wheel-check bench clean
+.PHONY: demo test lint wheel-check arm-check bench clean
 
 demo: .venv/agent-installed
 	@$(BIN)/nad-train lab --scenario demo --out build/demo > /dev/null
@@ -25,6 +25,9 @@ wheel-check: .venv/all-installed
 	for python in $(PYTHON) $(NEWER_PYTHON); do \
 		PYTHON=$$python tests/install/check.sh build/dist/*.whl || exit; \
 	done
+
+arm-check: .venv/agent-installed
+	tests/install/arm.sh
 
 bench: .venv/agent-installed
 	$(BIN)/pip install --quiet 'nfstream==6.6.*'
