@@ -1,15 +1,18 @@
 """The captures that the benchmarks read. They are files only, and are never sent."""
 
 import gzip
-import shutil
+import random
 import struct
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.local_network import WORKLOADS, Frame
+from nad_agent import SECOND
 from nad_agent.capture.files import CaptureFile
 from nad_training.lab import PACKET, Packets, to_pcap
 from nad_training.lab.packets import SYN, TCP, UDP
@@ -26,37 +29,62 @@ class Captures:
         self.data, self.folder = data, folder
 
     def load(self, name: str, packets: int = 2_000_000) -> Path:
-        """`office`, `flood`, or one of `HOSTILE`. With `.gz` after the name it is compressed."""
+        """`office`, `flood`, `real`, `payloads.gz`, or one of `HOSTILE` or `WORKLOADS`.
+
+        It is written only if the folder does not hold it yet.
+        """
         path = self.folder / f"{packets}-{name}"
-        if name.endswith(".gz"):
-            plain = self.load(name.removesuffix(".gz"), packets)
-            with plain.open("rb") as source, gzip.open(path, "wb", compresslevel=1) as packed:
-                shutil.copyfileobj(source, packed)
-            plain.unlink()
-        elif name in HOSTILE:
-            with path.open("wb") as file:
-                file.write(FILE_HEADER)
-                for first in range(0, packets, CHUNK):
-                    numbers = np.arange(first, min(first + CHUNK, packets))
-                    file.write(to_pcap(HOSTILE[name](numbers))[len(FILE_HEADER) :])
-        else:
-            tool = [sys.executable, self.data / "tools/make_load.py"]
-            subprocess.run([*tool, name, path, "--packets", str(packets)], check=True)
+        if not path.exists():
+            draft = self.folder / f"draft-{path.name}"
+            self._write(name, packets, draft)
+            draft.rename(path)
         return path
 
-    def real(self) -> Path:
-        """Every Ethernet capture of the labelled set, one after another in time."""
-        path, start = self.folder / "real", START
-        with path.open("wb") as file:
+    def _write(self, name: str, packets: int, path: Path) -> None:
+        if name in ("office", "flood"):
+            tool = [sys.executable, self.data / "tools/make_load.py"]
+            subprocess.run([*tool, name, path, "--packets", str(packets)], check=True)
+            return
+        if name in HOSTILE:
+            records = _hostile_records(name, packets)
+        elif name == "real":
+            records = map(_record, islice(self._real(), packets))
+        elif name == "payloads.gz":
+            records = map(_record, _with_payloads(islice(WORKLOADS["site"](packets), packets)))
+        else:
+            records = map(_record, islice(WORKLOADS[name](packets), packets))
+        with gzip.open(path, "wb", 1) if name.endswith(".gz") else path.open("wb") as file:
             file.write(FILE_HEADER)
-            for part in sorted((self.data / "data/traffic").glob("*/*.pcap.gz")):
-                latest = 0
-                for data, index, _ in CaptureFile(str(part)).batches():
-                    for time, offset, captured, wire, *_ in index[index["link"] == 1].tolist():
-                        start, latest = start + min(max(time - latest, 0), LONGEST_GAP), time
-                        file.write(struct.pack("<4I", *divmod(start, 10**6), captured, wire))
-                        file.write(data[offset : offset + captured])
-        return path
+            file.writelines(records)
+
+    def _real(self) -> Iterator[Frame]:
+        """The Ethernet captures of the study set, one after another in time."""
+        now = 0
+        for part in sorted((self.data / "data/study").glob("*/*.pcap.gz")):
+            latest = 0
+            for batch in CaptureFile(str(part)).batches():
+                ethernet = batch.index[batch.index["link"] == 1]
+                for time, offset, captured, wire, *_ in ethernet.tolist():
+                    now, latest = now + min(max(time - latest, 0), LONGEST_GAP), time
+                    yield now, bytes(batch.data[offset : offset + captured]), wire - captured
+
+
+def _record(frame: Frame) -> bytes:
+    time, captured, rest = frame
+    sizes = len(captured), len(captured) + rest
+    return struct.pack("<4I", *divmod(START + time, SECOND), *sizes) + captured
+
+
+def _with_payloads(frames: Iterator[Frame]) -> Iterator[Frame]:
+    """They are random, as encrypted ones are."""
+    chance = random.Random(0)
+    return ((time, headers + chance.randbytes(rest), 0) for time, headers, rest in frames)
+
+
+def _hostile_records(name: str, packets: int) -> Iterator[bytes]:
+    for first in range(0, packets, CHUNK):
+        numbers = np.arange(first, min(first + CHUNK, packets))
+        yield to_pcap(HOSTILE[name](numbers))[len(FILE_HEADER) :]
 
 
 def _table(numbers: np.ndarray, sources: np.ndarray, targets: np.ndarray, gap: int) -> Packets:
@@ -83,7 +111,7 @@ def _fragments(numbers: np.ndarray) -> Packets:
     return packets
 
 
-def _incidents(numbers: np.ndarray) -> Packets:
+def _scanners(numbers: np.ndarray) -> Packets:
     """Thousands of hosts, each scanning the ports of another."""
     scanner = numbers % SCANNERS
     packets = _table(numbers, 0x0A000000 + scanner, 0x0A800000 + scanner, gap=200)
@@ -95,5 +123,5 @@ def _incidents(numbers: np.ndarray) -> Packets:
 HOSTILE: dict[str, Callable[[np.ndarray], Packets]] = {
     "hosts": _hosts,
     "fragments": _fragments,
-    "incidents": _incidents,
+    "scanners": _scanners,
 }
