@@ -4,11 +4,15 @@ import os
 from pathlib import Path
 
 from Cython.Build import cythonize
+from Cython.Compiler import Options
 from setuptools import Extension, find_packages, setup
 
 STABLE_ABI = "0x030B0000"  # one wheel serves Python 3.11 and later
 RUNTIME = "nad_agent._runtime"  # Cython's support code, once instead of in every module
 DATA_PACKAGES = {"nad_agent.models": "models", "nad_agent.systemd": "systemd"}
+
+# A view is copied into each call, with room for this many dimensions. Two may be used.
+Options.buffer_max_dims = 3
 
 
 def extension(name: str, sources: list[str]) -> Extension:
@@ -18,7 +22,7 @@ def extension(name: str, sources: list[str]) -> Extension:
         define_macros=[("Py_LIMITED_API", STABLE_ABI)],
         py_limited_api=True,
         # Without fused multiply-add, x86-64 and Arm compute the same features.
-        extra_compile_args=["-O2", "-g0", "-fwrapv", "-ffp-contract=off"],
+        extra_compile_args=["-O3", "-g0", "-fwrapv", "-fno-plt", "-ffp-contract=off"],
     )
 
 

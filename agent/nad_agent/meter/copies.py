@@ -6,7 +6,6 @@ tells how many copies to expect. Nothing shows a frame four times: such a run is
 """
 
 import cython
-import numpy as np
 from cython.cimports.nad_agent._c import (
     Bytes,
     FrameRef,
@@ -15,6 +14,7 @@ from cython.cimports.nad_agent._c import (
     i64,
     memcpy,
     memory_of,
+    span,
     u32,
     u64,
 )
@@ -36,6 +36,8 @@ from cython.cimports.nad_agent.meter._recent import (
 from cython.cimports.nad_agent.meter._wire import FIN, LINK_COOKED, LINK_COOKED2, SYN, TCP
 from cython.cimports.nad_agent.meter.links import is_outgoing
 
+from nad_agent.meter.memory import zeroed_table
+
 BUCKET_BITS = cython.declare(cython.int, 10)  # each bucket holds two packets
 MOST_REPEATS = cython.declare(cython.int, 2)
 MOST_COPIES_ELSEWHERE = cython.declare(cython.int, 3)  # or forged MACs could hide a flood
@@ -53,8 +55,8 @@ _ODD = cython.declare(u64, 0x9E3779B97F4A7C15)
 class Copies:
     def __init__(self, max_flows: int) -> None:
         self.arrays = (
-            np.zeros(((2 << BUCKET_BITS) + 1) * cython.sizeof(Original), np.uint8),
-            np.zeros(2 * max_flows * cython.sizeof(Direction), np.uint8),
+            zeroed_table(((2 << BUCKET_BITS) + 1) * cython.sizeof(Original)),
+            zeroed_table(2 * max_flows * cython.sizeof(Direction)),
         )
         self.originals = cython.cast(OriginalArray, memory_of(self.arrays[0]))
         self.directions = cython.cast(DirectionArray, memory_of(self.arrays[1]))
@@ -225,10 +227,8 @@ def _hash(data: Bytes, at: i64, size: i64) -> u64:
         for place in range(at, at + size):
             total = total << 8 | data[place]
         return total
-    if at + size > len(data):
-        raise IndexError("a frame lies outside its batch")
     word = cython.declare(u64)
-    start: cython.p_char = cython.cast(cython.p_char, cython.address(data[at]))
+    start: cython.p_char = cython.cast(cython.p_char, span(data, at, size))
     for place in range(0, size - 8, 8):
         memcpy(cython.address(word), cython.address(start[place]), 8)
         total += _spread(word, 8 + place)

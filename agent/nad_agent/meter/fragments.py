@@ -1,7 +1,6 @@
 """Gives later fragments the ports of their first. Nothing is reassembled."""
 
 import cython
-import numpy as np
 from cython.cimports.nad_agent._c import SECOND, FrameRef, i64, memory_of
 from cython.cimports.nad_agent.meter._flow import FRAGMENT_SECONDS, NONE
 from cython.cimports.nad_agent.meter._packet import (
@@ -16,13 +15,15 @@ from cython.cimports.nad_agent.meter._packet import (
 from cython.cimports.nad_agent.meter._recent import Datagram, DatagramArray, DatagramRef
 from cython.cimports.nad_agent.meter.slots import Index
 
+from nad_agent.meter.memory import zeroed_table
+
 MAX_DATAGRAMS = 8192
 
 
 class Fragments:
     def __init__(self) -> None:
         self.index = Index(MAX_DATAGRAMS)
-        self.array = np.zeros(MAX_DATAGRAMS * cython.sizeof(Datagram), np.uint8)
+        self.array = zeroed_table(MAX_DATAGRAMS * cython.sizeof(Datagram))
         self.datagrams = cython.cast(DatagramArray, memory_of(self.array))
 
     def datagram(self, key: KeyRef, time: i64) -> DatagramRef:

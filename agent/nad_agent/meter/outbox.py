@@ -15,6 +15,8 @@ from cython.cimports.nad_agent.meter._flow import (
     sample_snapshot,
 )
 
+from nad_agent.meter.memory import zeroed_table
+
 SPARE_RECORDS = 64  # that still fit in a full outbox: one packet may give several
 FACTS: dict[str, int] = fact_bits()  # the bits of `Flow.facts`
 
@@ -33,7 +35,7 @@ ACTIVITY_RECORD = record_type(sample_activity(), cython.sizeof(Activity))
 
 class Outbox:
     def __init__(self, dtype: np.dtype[np.void], capacity: int) -> None:
-        self.records = np.zeros(capacity + SPARE_RECORDS, dtype)
+        self.records = zeroed_table(capacity + SPARE_RECORDS, dtype)
         self.memory = cython.cast(cython.p_char, memory_of(self.records))
         self.record_size, self.capacity, self.count = dtype.itemsize, capacity, 0
         self.spare = SPARE_RECORDS

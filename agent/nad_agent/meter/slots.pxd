@@ -7,12 +7,15 @@ from nad_agent.meter._packet cimport KeyRef
 cdef class Index:
     cdef readonly int capacity, size
     cdef int unused, free, turn
+    cdef int room  # keys that the buckets in use are enough for
     cdef u32 shift
     cdef u64[11] secret
     cdef NodeArray nodes
     cdef IntArray buckets
     cdef tuple arrays
 
+    cdef void spread(self, int room) noexcept
+    cdef inline void link(self, int slot) noexcept
     cdef u32 bucket(self, KeyRef key) noexcept
     cdef int find(self, KeyRef key) noexcept
     cdef int warm_removals(self, LinkArray links, int slot) noexcept

@@ -6,10 +6,13 @@ Which slot a key gets never depends on the hash, so neither does any output.
 import os
 
 import cython
-import numpy as np
-from cython.cimports.nad_agent._c import memory_of, prefetch, u32, u64
+from cython.cimports.nad_agent._c import memory_of, memset, prefetch, u32, u64
 from cython.cimports.nad_agent.meter._flow import NONE, IntArray, Link, LinkArray, Node, NodeArray
 from cython.cimports.nad_agent.meter._packet import KeyRef, same_address
+
+from nad_agent.meter.memory import zeroed_table
+
+_FIRST_ROOM = cython.declare(cython.int, 256)
 
 
 class Index:
@@ -18,17 +21,31 @@ class Index:
     secret: list[int]
 
     def __init__(self, capacity: int) -> None:
-        bits = (4 * capacity - 1).bit_length()
-        self.capacity, self.shift = capacity, 64 - bits
+        self.capacity = capacity
         self.size = self.unused = self.turn = 0
         self.free: cython.int = NONE
         self.arrays = (
-            np.zeros(capacity * cython.sizeof(Node), np.uint8),
-            np.full(1 << bits, NONE, np.intc),
+            zeroed_table(capacity * cython.sizeof(Node)),
+            zeroed_table(cython.sizeof(cython.int) << _bucket_bits(capacity)),
         )
         self.nodes = cython.cast(NodeArray, memory_of(self.arrays[0]))
         self.buckets = cython.cast(IntArray, memory_of(self.arrays[1]))
         self.secret = [int.from_bytes(os.urandom(8)) for _ in range(11)]
+        self.spread(min(capacity, _FIRST_ROOM))
+
+    def spread(self, room: cython.int) -> cython.void:
+        """Use enough buckets for this many keys. Fewer buckets stay in the processor's cache."""
+        self.room, self.shift = room, 64 - _bucket_bits(room)
+        memset(self.buckets, 0xFF, cython.sizeof(cython.int) << _bucket_bits(room))  # all NONE
+        slot: cython.int
+        for slot in range(self.unused):  # none is free, or no more room would be needed
+            self.link(slot)
+
+    def link(self, slot: cython.int) -> cython.void:
+        bucket: u32 = self.bucket(cython.address(self.nodes[slot].key))
+        self.nodes[slot].bucket = bucket
+        self.nodes[slot].following = self.buckets[bucket]
+        self.buckets[bucket] = slot
 
     def bucket(self, key: KeyRef) -> u32:
         # Thorup's pair-multiply-shift is universal. The last mix evens out runs of addresses.
@@ -78,15 +95,14 @@ class Index:
         """Give an absent key a slot. The index must not be full."""
         slot: cython.int = self.free
         if slot == NONE:
+            if self.unused == self.room:
+                self.spread(self.room + min(self.room, self.capacity - self.room))
             slot = self.unused
             self.unused += 1
         else:
             self.free = self.nodes[slot].following
-        bucket: u32 = self.bucket(key)
         self.nodes[slot].key = key[0]
-        self.nodes[slot].bucket = bucket
-        self.nodes[slot].following = self.buckets[bucket]
-        self.buckets[bucket] = slot
+        self.link(slot)
         self.size += 1
         return slot
 
@@ -112,6 +128,16 @@ class Index:
 
 
 @cython.cfunc
+@cython.exceptval(check=False)
+def _bucket_bits(keys: u64) -> cython.int:
+    """For four buckets or more to a key."""
+    bits: cython.int = 2
+    while (keys - 1) >> (bits - 2):
+        bits += 1
+    return bits
+
+
+@cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
 def _pair(word: u64, first: u64, second: u64) -> u64:
@@ -122,7 +148,7 @@ class Queues:
     """Up to 16 first-in, first-out queues. A slot is in one of them at most."""
 
     def __init__(self, capacity: int) -> None:
-        self.array = np.zeros(capacity * cython.sizeof(Link), np.uint8)
+        self.array = zeroed_table(capacity * cython.sizeof(Link))
         self.links = cython.cast(LinkArray, memory_of(self.array))
         self.heads = [NONE] * 16
         self.tails = [NONE] * 16

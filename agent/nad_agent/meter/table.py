@@ -5,7 +5,6 @@ looks at their heads. Once written, a conversation is remembered a while, in cas
 """
 
 import cython
-import numpy as np
 from cython.cimports.nad_agent._c import SECOND, i64, memory_of, prefetch
 from cython.cimports.nad_agent.meter._flow import (
     ENDED,
@@ -16,11 +15,15 @@ from cython.cimports.nad_agent.meter._flow import (
     Flow,
     FlowArray,
     FlowRef,
+    LinkArray,
+    Row,
 )
 from cython.cimports.nad_agent.meter._packet import KeyRef
 from cython.cimports.nad_agent.meter._wire import TCP, UDP
 from cython.cimports.nad_agent.meter.dispatch import Dispatch
 from cython.cimports.nad_agent.meter.slots import Index, Queues
+
+from nad_agent.meter.memory import zeroed_table
 
 REVIEW_SECONDS = (1, 4, 8, 16, 32, 64)
 OPEN_TCP_SECONDS = 1800  # keep-alives of phones and IoT devices can be this far apart
@@ -36,7 +39,7 @@ class FlowTable:
     def __init__(self, capacity: int, dispatch: Dispatch) -> None:
         self.index = Index(capacity)
         self.stages, self.half_open = Queues(capacity), Queues(capacity)
-        self.array = np.zeros(capacity * cython.sizeof(Flow), np.uint8)
+        self.array = zeroed_table(capacity * cython.sizeof(Flow))
         self.flows = cython.cast(FlowArray, memory_of(self.array))
         self.dispatch = dispatch
         seconds = (*REVIEW_SECONDS, ROW_SECONDS, ROW_SECONDS, OPEN_TCP_SECONDS)
@@ -60,7 +63,7 @@ class FlowTable:
                 slot = self.oldest()
             self.index.warm_removals(self.half_open.links, slot)
             if self.dispatch.wants_snapshots:
-                self.warm_reviews(slot)
+                self.warm_evictions(slot)
             if self.has_row(slot):
                 self.evicted += not (self.flows[slot].is_copy or self.flows[slot].ends.headless)
                 self.close_row(slot, now)
@@ -101,6 +104,7 @@ class FlowTable:
         for stage in range(_LAST_STAGE, -1, -1):
             slot = self.stages.heads[stage]
             while slot != NONE:
+                self.warm_flow(_later(self.stages.links, slot, 4))
                 self.dispatch.review(cython.address(self.flows[slot]), now)
                 slot = self.stages.links[slot].after
         self.dispatch.take_snapshots(now)
@@ -122,6 +126,7 @@ class FlowTable:
             while self.deadline(stage) < now:
                 slot = self.stages.heads[stage]
                 flow = cython.address(self.flows[slot])
+                self.warm_flow(_later(self.stages.links, slot, 4))
                 if flow.ends.headless and now - flow.row.last > FRAGMENT_SECONDS * SECOND:
                     self.close_row(slot, now)
                     self.forget(slot)
@@ -132,30 +137,35 @@ class FlowTable:
         while self.deadline(_LAST_STAGE) < now:
             slot = self.stages.heads[_LAST_STAGE]
             flow = cython.address(self.flows[slot])
+            self.warm_flow(_later(self.stages.links, slot, 4))
             self.close_row(slot, now)
             flow.opened = now
             self.stages.append(_REMEMBERED_OPEN if _is_open(flow) else _REMEMBERED, slot)
         soonest: i64 = NEVER
         for stage in range(_REMEMBERED_OPEN + 1):
             while stage > _LAST_STAGE and self.deadline(stage) < now:
-                self.forget(self.stages.heads[stage])
+                slot = self.stages.heads[stage]
+                soon: cython.int = self.index.warm_removals(self.stages.links, slot)
+                prefetch(cython.address(self.flows[soon].opened))
+                self.forget(slot)
             soonest = min(soonest, self.deadline(stage))
         self.next_tick = _tick_after(soonest)
         return 0
 
-    def warm_reviews(self, slot: cython.int) -> cython.void:
+    def warm_evictions(self, slot: cython.int) -> cython.void:
         """Fetch ahead for the last reviews of the flows that are evicted after this one."""
-        place: cython.int
-        for place in range(6):
-            slot = self.half_open.links[slot].after
-            if slot == NONE:
-                return
-            if place == 2:
-                self.dispatch.sampler.context.warm(cython.address(self.flows[slot]))
-        prefetch(cython.address(self.flows[slot].ends))
-        prefetch(cython.address(self.flows[slot].counted))
-        prefetch(cython.address(self.flows[slot].row.forward))
-        prefetch(cython.address(self.flows[slot].row.backward))
+        slot = _later(self.half_open.links, slot, 3)
+        self.dispatch.sampler.context.warm(cython.address(self.flows[slot]))
+        self.warm_flow(_later(self.half_open.links, slot, 3))
+
+    def warm_flow(self, slot: cython.int) -> cython.void:
+        """Fetch all that a review reads."""
+        flow: FlowRef = cython.address(self.flows[slot])
+        line: cython.int
+        for line in range((cython.sizeof(Flow) - cython.sizeof(Row)) // 64 + 2):
+            prefetch(cython.cast(cython.p_char, flow) + 64 * line)
+        prefetch(cython.address(flow.row.forward))
+        prefetch(cython.address(flow.row.backward))
 
     def deadline(self, stage: cython.int) -> i64:
         slot: cython.int = self.stages.heads[stage]
@@ -173,6 +183,17 @@ class FlowTable:
         while self.stages.sizes[stage] == 0:
             stage -= 1
         return self.stages.heads[stage]
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _later(links: LinkArray, slot: cython.int, places: cython.int) -> cython.int:
+    """The slot that many places behind this one in its queue, or the last."""
+    for _ in range(places):
+        if links[slot].after != NONE:
+            slot = links[slot].after
+    return slot
 
 
 @cython.cfunc

@@ -4,7 +4,6 @@ A side is an interface or, in a cooked capture, all that comes in or all that go
 """
 
 import cython
-import numpy as np
 from cython.cimports.nad_agent._c import SECOND, Bytes, FrameRef, i64, memory_of, u64
 from cython.cimports.nad_agent.meter._flow import (
     NONE,
@@ -20,6 +19,8 @@ from cython.cimports.nad_agent.meter.keys import goes_backward, is_icmp_error
 from cython.cimports.nad_agent.meter.links import is_outgoing
 from cython.cimports.nad_agent.meter.slots import Index
 
+from nad_agent.meter.memory import zeroed_table
+
 MAX_SIGHTINGS = 65536
 _OUTGOING = cython.declare(cython.int, 0x8000)  # above every interface's number
 
@@ -27,7 +28,7 @@ _OUTGOING = cython.declare(cython.int, 0x8000)  # above every interface's number
 class Translations:
     def __init__(self) -> None:
         self.index = Index(MAX_SIGHTINGS)
-        self.array = np.zeros(MAX_SIGHTINGS * cython.sizeof(Sighting), np.uint8)
+        self.array = zeroed_table(MAX_SIGHTINGS * cython.sizeof(Sighting))
         self.sightings = cython.cast(SightingArray, memory_of(self.array))
         self.loopback: cython.int = NONE
 

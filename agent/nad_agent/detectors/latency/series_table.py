@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nad_agent import DAY
+from nad_agent.meter.memory import zeroed_table
 from nad_agent.meter.records import Records
 
 WINDOW = 128
@@ -29,7 +30,7 @@ class SeriesTable:
     def __init__(self) -> None:
         self.slots: dict[bytes, int] = {}
         self.servers = [b""] * MAX_SERVERS
-        self.rings = np.zeros((MAX_SERVERS, WINDOW), SAMPLE)
+        self.rings = zeroed_table(MAX_SERVERS * WINDOW, SAMPLE).reshape(-1, WINDOW)
         self.counts = np.zeros(MAX_SERVERS, np.intp)
         self.evicted = 0  # servers dropped to make room
         self.turned_away = 0  # connections of new servers that found no room

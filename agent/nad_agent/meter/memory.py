@@ -1,0 +1,21 @@
+"""Memory for the tables of fixed size, which costs nothing until it is used."""
+
+import mmap
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+# Past this, a table gets huge pages: they save time, but each is 2 MB however little is used.
+_IN_SMALL_PAGES = 1 << 20
+
+
+def zeroed_table(count: int, dtype: DTypeLike = np.uint8) -> NDArray[Any]:
+    """Unlike `np.zeros`, this never takes recycled memory, all of which would be resident."""
+    memory = mmap.mmap(-1, max(1, count * np.dtype(dtype).itemsize), mmap.MAP_PRIVATE)
+    if len(memory) > _IN_SMALL_PAGES:
+        with suppress(OSError):  # a kernel without huge pages
+            memory.madvise(mmap.MADV_NOHUGEPAGE, 0, _IN_SMALL_PAGES)
+            memory.madvise(mmap.MADV_HUGEPAGE, _IN_SMALL_PAGES)
+    return np.frombuffer(memory, dtype, count)
