@@ -17,8 +17,8 @@ Frame = tuple[int, bytes, int]  # its time in microseconds, its captured bytes, 
 
 FLOOD_GAP = 5  # microseconds
 VISIT_PACKETS = 22
-DOMAINS = 5000
-_WORDS = "app cloud data home live mail media news shop smart store sync time video web".split()
+DOMAINS = 2000
+_WORDS = ("app", "cloud", "data", "home", "live", "mail", "news", "shop", "time", "video")
 
 
 def _station(number: int) -> Station:
