@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 
 import cython
 from cython.cimports.nad_agent._c import Bytes, Frame, FrameIndex, FrameRef, i64, u64
+from cython.cimports.nad_agent.meter._decoded import DECODED_AHEAD, DecodedFrames, DecodedRef
 from cython.cimports.nad_agent.meter._packet import (
     DUPLICATE,
     FIRST_FRAGMENT,
@@ -11,6 +12,7 @@ from cython.cimports.nad_agent.meter._packet import (
     METERED,
     ORPHAN_FRAGMENT,
     WHOLE,
+    KeyRef,
     Outcomes,
     Packet,
     PacketRef,
@@ -22,6 +24,7 @@ from cython.cimports.nad_agent.meter.copies import Copies
 from cython.cimports.nad_agent.meter.decode import decode
 from cython.cimports.nad_agent.meter.dispatch import Dispatch
 from cython.cimports.nad_agent.meter.fragments import Fragments
+from cython.cimports.nad_agent.meter.keys import flow_key
 from cython.cimports.nad_agent.meter.placer import Placer
 from cython.cimports.nad_agent.meter.table import FlowTable
 
@@ -46,6 +49,7 @@ class Meter:
     fragments: Fragments
     placer: Placer
     outcomes: Outcomes
+    decoded: DecodedFrames
     next_hour: i64
     held: list[Frames]  # from a leap in time on, until enough frames have followed it
 
@@ -128,9 +132,9 @@ class Meter:
         count: cython.Py_ssize_t = len(index)
         number: cython.Py_ssize_t
         after: cython.Py_ssize_t
-        packet = cython.declare(Packet)
-        arp = cython.declare(Packet)
         for number in range(count):
+            if number % DECODED_AHEAD == 0:
+                self.decode_ahead(data, index, number)
             frame: FrameRef = cython.address(index[number])
             if self.clock.is_leap(frame.time):
                 known: cython.Py_ssize_t = count + len(later_times)
@@ -142,21 +146,51 @@ class Meter:
                 else:
                     if may_wait and number + LOOKAHEAD >= known:
                         return number
-            time: i64 = self.advance(frame.time)
-            outcome: cython.int = decode(data, frame, cython.address(packet), cython.address(arp))
-            packet.time = arp.time = time
-            if packet.arp_at:
-                for _ in range(self.copies.count(data, frame, cython.address(arp))):
-                    self.dispatch.show_arp(data, frame, cython.address(arp))
-            if outcome == METERED:
-                times: cython.int = self.copies.count(data, frame, cython.address(packet))
-                if times == 1 and packet.part == WHOLE and not packet.splits_tunnel:
-                    outcome = self.placer.place(data, frame, cython.address(packet))
-                else:
-                    outcome = self.meter_times(data, frame, cython.address(packet), times)
+            decoded: DecodedRef = cython.address(self.decoded[number % DECODED_AHEAD])
+            outcome: cython.int = self.meter_frame(data, frame, decoded)
             self.outcomes[outcome] += 1
             self.packets += 1
         return count
+
+    @cython.cfunc
+    @cython.inline
+    def decode_ahead(self, data: Bytes, index: FrameIndex, first: cython.Py_ssize_t) -> cython.int:
+        count: cython.Py_ssize_t = min(DECODED_AHEAD, len(index) - first)
+        number: cython.Py_ssize_t
+        for number in range(count):
+            decoded: DecodedRef = cython.address(self.decoded[number])
+            frame: FrameRef = cython.address(index[first + number])
+            packet: PacketRef = cython.address(decoded.packet)
+            decoded.outcome = decode(data, frame, packet, cython.address(decoded.arp))
+        for number in range(count):
+            decoded = cython.address(self.decoded[number])
+            if decoded.outcome == METERED:
+                decoded.key = flow_key(cython.address(decoded.packet.ends))
+        for number in range(count):
+            decoded = cython.address(self.decoded[number])
+            if decoded.outcome == METERED:
+                decoded.hashed = self.table.index.warm_bucket(cython.address(decoded.key))
+        for number in range(count):
+            if self.decoded[number].outcome == METERED:
+                self.table.warm_look_up(self.decoded[number].hashed)
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    def meter_frame(self, data: Bytes, frame: FrameRef, decoded: DecodedRef) -> cython.int:
+        packet: PacketRef = cython.address(decoded.packet)
+        packet.time = self.advance(frame.time)
+        if packet.arp_at:
+            decoded.arp.time = packet.time
+            for _ in range(self.copies.count(data, frame, cython.address(decoded.arp))):
+                self.dispatch.show_arp(data, frame, cython.address(decoded.arp))
+        if decoded.outcome != METERED:
+            return decoded.outcome
+        times: cython.int = self.copies.count(data, frame, packet)
+        if times == 1 and packet.part == WHOLE and not packet.splits_tunnel:
+            key: KeyRef = cython.address(decoded.key)
+            return self.placer.place_by_key(data, frame, packet, key, decoded.hashed)
+        return self.meter_times(data, frame, packet, times)
 
     @cython.cfunc
     def meter_times(

@@ -1,5 +1,5 @@
 cimport cython
-from nad_agent._c cimport Bytes, FrameRef
+from nad_agent._c cimport Bytes, FrameRef, u32
 from nad_agent.meter._flow cimport FlowRef
 from nad_agent.meter._packet cimport KeyRef, PacketRef
 from nad_agent.meter.aliases cimport Aliases
@@ -20,7 +20,10 @@ cdef class Placer:
     cdef bint has_many_interfaces
 
     cdef int place(self, Bytes data, FrameRef frame, PacketRef packet) except -1
-    cdef inline int find_flow(self, KeyRef key, PacketRef packet) except -2
+    cdef int place_by_key(
+        self, Bytes data, FrameRef frame, PacketRef packet, KeyRef key, u32 hashed
+    ) except -1
+    cdef inline int find_flow(self, KeyRef key, u32 hashed, PacketRef packet) except -2
     cdef inline bint renew_if_over(self, int slot, PacketRef packet) except -1
     cdef void begin_conversation(self, int slot, PacketRef packet) noexcept
     cdef void begin_row(self, int slot, PacketRef packet) noexcept

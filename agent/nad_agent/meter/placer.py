@@ -49,17 +49,23 @@ class Placer:
 
     def place(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
         """METERED, or DUPLICATE if a router's other side has shown the packet."""
+        key: Key = flow_key(cython.address(packet.ends))
+        hashed: u32 = self.table.index.hash(cython.address(key))
+        return self.place_by_key(data, frame, packet, cython.address(key), hashed)
+
+    def place_by_key(
+        self, data: Bytes, frame: FrameRef, packet: PacketRef, key: KeyRef, hashed: u32
+    ) -> cython.int:
         has_sides: cython.bint = self.has_many_interfaces or frame.link in (
             LINK_COOKED,
             LINK_COOKED2,
         )
         if has_sides:
             self.translations.note_frame(data, frame, packet)
-        key: Key = flow_key(cython.address(packet.ends))
-        slot: cython.int = self.find_flow(cython.address(key), packet)
+        slot: cython.int = self.find_flow(key, hashed, packet)
         is_new: cython.bint = slot == NONE
         if is_new:
-            slot = self.table.add(cython.address(key), self.clock.now)
+            slot = self.table.add(key, self.clock.now)
             self.begin_conversation(slot, packet)
             if packet.ends.vni:
                 self.aliases.note_opening(packet)
@@ -94,8 +100,8 @@ class Placer:
             self.dispatch.show_packet(data, cython.address(placed))
         return DUPLICATE if flow.is_copy else METERED
 
-    def find_flow(self, key: KeyRef, packet: PacketRef) -> cython.int:
-        slot: cython.int = self.table.index.find(key)
+    def find_flow(self, key: KeyRef, hashed: u32, packet: PacketRef) -> cython.int:
+        slot: cython.int = self.table.index.find_hashed(key, hashed)
         if slot == NONE and self.aliases.index is not None:
             return self.aliases.find_flow(packet)
         return slot
@@ -148,7 +154,8 @@ class Placer:
         quoted = cython.declare(Packet)
         if decode_quote(data, frame, packet, cython.address(quoted)) == METERED:
             key: Key = flow_key(cython.address(quoted.ends))
-            slot: cython.int = self.find_flow(cython.address(key), cython.address(quoted))
+            hashed: u32 = self.table.index.hash(cython.address(key))
+            slot: cython.int = self.find_flow(cython.address(key), hashed, cython.address(quoted))
             if slot != NONE:
                 flow.is_reply = True
                 if has_expired(packet):

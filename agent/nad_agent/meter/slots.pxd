@@ -16,8 +16,12 @@ cdef class Index:
 
     cdef void spread(self, int room) noexcept
     cdef inline void link(self, int slot) noexcept
+    cdef u32 hash(self, KeyRef key) noexcept
     cdef u32 bucket(self, KeyRef key) noexcept
     cdef int find(self, KeyRef key) noexcept
+    cdef int find_hashed(self, KeyRef key, u32 hashed) noexcept
+    cdef u32 warm_bucket(self, KeyRef key) noexcept
+    cdef int warm_node(self, u32 hashed) noexcept
     cdef int warm_removals(self, LinkArray links, int slot) noexcept
     cdef int add(self, KeyRef key) noexcept
     cdef int recycle(self, KeyRef key) noexcept

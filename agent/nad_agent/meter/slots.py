@@ -1,12 +1,14 @@
 """The two structures under every table: a hash index and queues, over a fixed number of slots.
 
-Which slot a key gets never depends on the hash, so neither does any output.
+Which slot a key gets never depends on the hash, so neither does any output. Most of a large
+table's time is spent waiting for memory; the methods named `warm` let those waits overlap.
 """
 
 import os
 
 import cython
 from cython.cimports.nad_agent._c import memory_of, memset, prefetch, u32, u64
+from cython.cimports.nad_agent.meter._cache import prefetch_all
 from cython.cimports.nad_agent.meter._flow import NONE, IntArray, Link, LinkArray, Node, NodeArray
 from cython.cimports.nad_agent.meter._packet import KeyRef, same_address
 
@@ -35,7 +37,7 @@ class Index:
 
     def spread(self, room: cython.int) -> cython.void:
         """Use enough buckets for this many keys. Fewer buckets stay in the processor's cache."""
-        self.room, self.shift = room, 64 - _bucket_bits(room)
+        self.room, self.shift = room, 32 - _bucket_bits(room)
         memset(self.buckets, 0xFF, cython.sizeof(cython.int) << _bucket_bits(room))  # all NONE
         slot: cython.int
         for slot in range(self.unused):  # none is free, or no more room would be needed
@@ -47,7 +49,7 @@ class Index:
         self.nodes[slot].following = self.buckets[bucket]
         self.buckets[bucket] = slot
 
-    def bucket(self, key: KeyRef) -> u32:
+    def hash(self, key: KeyRef) -> u32:
         # Thorup's pair-multiply-shift is universal. The last mix evens out runs of addresses.
         total: u64 = (
             self.secret[10]
@@ -57,10 +59,16 @@ class Index:
             + _pair(key.other.low, self.secret[6], self.secret[7])
             + _pair(key.rest, self.secret[8], self.secret[9])
         )
-        return (total ^ total >> 32) * (self.secret[10] | 1) >> self.shift
+        return (total ^ total >> 32) * (self.secret[10] | 1) >> 32
+
+    def bucket(self, key: KeyRef) -> u32:
+        return self.hash(key) >> self.shift
 
     def find(self, key: KeyRef) -> cython.int:
-        slot: cython.int = self.buckets[self.bucket(key)]
+        return self.find_hashed(key, self.hash(key))
+
+    def find_hashed(self, key: KeyRef, hashed: u32) -> cython.int:
+        slot: cython.int = self.buckets[hashed >> self.shift]
         while slot != NONE:
             held: KeyRef = cython.address(self.nodes[slot].key)
             if (
@@ -72,11 +80,21 @@ class Index:
             slot = self.nodes[slot].following
         return slot
 
-    def warm_removals(self, links: LinkArray, slot: cython.int) -> cython.int:
-        """Fetch ahead for removals in queue order from `slot`. Returns one that is soon to go.
+    def warm_bucket(self, key: KeyRef) -> u32:
+        """Fetch ahead for the first step of a look-up. Returns the key's hash."""
+        hashed: u32 = self.hash(key)
+        prefetch(cython.address(self.buckets[hashed >> self.shift]))
+        return hashed
 
-        Under a flood, most of the work is waiting for memory. This overlaps the waits.
-        """
+    def warm_node(self, hashed: u32) -> cython.int:
+        """Fetch ahead for its second step. Returns the likeliest slot, or NONE."""
+        slot: cython.int = self.buckets[hashed >> self.shift]
+        if slot != NONE:
+            prefetch_all(cython.address(self.nodes[slot]), cython.sizeof(Node))
+        return slot
+
+    def warm_removals(self, links: LinkArray, slot: cython.int) -> cython.int:
+        """Fetch ahead for removals in queue order from `slot`. Returns one that is soon to go."""
         place: cython.int
         for place in range(1, 7):
             if links[slot].after == NONE:
@@ -87,8 +105,7 @@ class Index:
             elif place == 4:
                 prefetch(cython.address(self.buckets[self.nodes[slot].bucket]))
         prefetch(cython.address(links[slot]))
-        prefetch(cython.address(self.nodes[slot].key))
-        prefetch(cython.address(self.nodes[slot].bucket))
+        prefetch_all(cython.address(self.nodes[slot]), cython.sizeof(Node))
         return slot
 
     def add(self, key: KeyRef) -> cython.int:

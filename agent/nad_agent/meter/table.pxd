@@ -1,5 +1,5 @@
 cimport cython
-from nad_agent._c cimport i64
+from nad_agent._c cimport i64, u32
 from nad_agent.meter._flow cimport FlowArray, FlowRef
 from nad_agent.meter._packet cimport KeyRef
 from nad_agent.meter.dispatch cimport Dispatch
@@ -24,6 +24,7 @@ cdef class FlowTable:
     cdef int advance(self, i64 now) except -1
     cdef int finish(self, i64 now) except -1
     cdef int tick(self, i64 now) except -1
+    cdef void warm_look_up(self, u32 hashed) noexcept
     cdef void warm_evictions(self, int slot) noexcept
     cdef inline void warm_flow(self, int slot) noexcept
     cdef i64 deadline(self, int stage) noexcept

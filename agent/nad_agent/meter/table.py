@@ -5,7 +5,8 @@ looks at their heads. Once written, a conversation is remembered a while, in cas
 """
 
 import cython
-from cython.cimports.nad_agent._c import SECOND, i64, memory_of, prefetch
+from cython.cimports.nad_agent._c import SECOND, i64, memory_of, prefetch, u32
+from cython.cimports.nad_agent.meter._cache import prefetch_all
 from cython.cimports.nad_agent.meter._flow import (
     ENDED,
     ESTABLISHED,
@@ -62,13 +63,15 @@ class FlowTable:
             ):
                 slot = self.oldest()
             self.index.warm_removals(self.half_open.links, slot)
-            if self.dispatch.wants_snapshots:
-                self.warm_evictions(slot)
+            self.warm_evictions(slot)
             if self.has_row(slot):
                 self.evicted += not (self.flows[slot].is_copy or self.flows[slot].ends.headless)
                 self.close_row(slot, now)
             self.forget(slot)
-        return self.index.add(key)
+        slot = self.index.add(key)
+        if self.index.free != NONE:
+            prefetch_all(cython.address(self.flows[self.index.free]), cython.sizeof(Flow))
+        return slot
 
     def open_row(self, slot: cython.int, now: i64) -> cython.void:
         self.flows[slot].opened = now
@@ -152,18 +155,23 @@ class FlowTable:
         self.next_tick = _tick_after(soonest)
         return 0
 
+    def warm_look_up(self, hashed: u32) -> cython.void:
+        slot: cython.int = self.index.warm_node(hashed)
+        if slot != NONE and self.index.size < self.index.capacity:  # else most flows are new
+            prefetch_all(cython.address(self.flows[slot]), cython.sizeof(Flow))
+
     def warm_evictions(self, slot: cython.int) -> cython.void:
         """Fetch ahead for the last reviews of the flows that are evicted after this one."""
         slot = _later(self.half_open.links, slot, 3)
-        self.dispatch.sampler.context.warm(cython.address(self.flows[slot]))
-        self.warm_flow(_later(self.half_open.links, slot, 3))
+        if self.dispatch.wants_snapshots:
+            self.dispatch.sampler.context.warm(cython.address(self.flows[slot]))
+        slot = _later(self.half_open.links, slot, 3)
+        prefetch_all(cython.address(self.flows[slot]), cython.sizeof(Flow))
 
     def warm_flow(self, slot: cython.int) -> cython.void:
         """Fetch all that a review reads."""
         flow: FlowRef = cython.address(self.flows[slot])
-        line: cython.int
-        for line in range((cython.sizeof(Flow) - cython.sizeof(Row)) // 64 + 2):
-            prefetch(cython.cast(cython.p_char, flow) + 64 * line)
+        prefetch_all(flow, cython.sizeof(Flow) - cython.sizeof(Row) + 64)
         prefetch(cython.address(flow.row.forward))
         prefetch(cython.address(flow.row.backward))
 
