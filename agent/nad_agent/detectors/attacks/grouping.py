@@ -23,7 +23,7 @@ from nad_agent.incidents.incident import ANY_FLOOD, Key, party_key
 from nad_agent.incidents.site import Site
 from nad_agent.incidents.statements import StatedIncident
 from nad_agent.incidents.tracker import Placement, Tracker
-from nad_agent.kinds import FLOOD, REFLECTION, SCAN
+from nad_agent.kinds import FLOOD, REFLECTION, SCAN, TUNNEL
 
 MAX_DECOYS = 16
 MOST_SEPARATE = 128  # open incidents of one sort; further attackers fold into a storm
@@ -48,7 +48,7 @@ class Grouping:
 
     def place(self, finding: Flagged, tracker: Tracker) -> Placement | None:
         now, roles = finding.time, Roles.of(finding, self._site)
-        if _is_victims_reply(finding, tracker):
+        if _is_victims_reply(finding, tracker) or _is_tunnelled(finding, roles, tracker):
             return None
         keys, decoys = keys_of(finding, roles), decoy_key(finding)
         attack = tracker.find([keys.footprint, *keys.by_kind], now)
@@ -197,6 +197,13 @@ def _is_bystander(finding: Flagged, roles: Roles) -> bool:
         and not finding.details.is_spread
         and not (is_inside_flooder(finding, roles) or is_in_crowd(finding))
     )
+
+
+def _is_tunnelled(finding: Flagged, roles: Roles, tracker: Tracker) -> bool:
+    """A busy tunnel looks like a flood or reflection, whose source would pass for forged."""
+    port = roles.service & 0xFFFF
+    tunnel = Key((TUNNEL, finding.source, port))
+    return is_denial(finding.kind) and tracker.find([tunnel], finding.time) is not None
 
 
 def _is_victims_reply(finding: Flagged, tracker: Tracker) -> bool:
