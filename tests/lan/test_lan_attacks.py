@@ -207,6 +207,22 @@ def test_regular_sweeps_become_a_lead_until_they_break_their_pattern(link, tmp_p
         assert len(watch(later, state=tmp_path).incidents) == count
 
 
+def test_a_port_scan_joins_the_sweep_before_it(link):
+    scanner, target = joined(link, "scanner", "target")
+    sweep(link, 10, scanner)
+    for port in range(1, 1001):
+        for ends, ports, flags in (
+            ((scanner, target), (40_000, port), 2),
+            ((target, scanner), (port, 40_000), 20),
+        ):
+            segment = struct.pack(">HHIIBBHI", *ports, 7, 8 * (flags > 2), 0x50, flags, 1024, 0)
+            link.send(20 + port / 500 + flags / 1e5, frames.ipv4_frame(*ends, 6, segment))
+    watched = watch(link, detectors=None)
+    (last,) = watched.incidents
+    assert (watched.alerts[0].title, watched.alerts[0].severity) == ("ARP sweep", Severity.LOW)
+    assert (last.title, last.severity, last.src_name) == ("port scan", Severity.HIGH, "scanner")
+
+
 def test_a_sweep_can_be_allowed_by_mac_address(link):
     sweep(link, 0, scanner := link.new_station())
     assert not watch(link, policy=Policy(allow=(AllowRule(macs=(mac(scanner),)),))).alerts

@@ -71,10 +71,10 @@ class LanDetector(Detector):
             station.serves = True
             self._spoofing.note_lease(message)
             self._starvation.note_offer(message)
-            yield from self._servers.judge(message)
+            yield self._servers.judge(message)
         elif sort == Sort.ROUTER_ADVERTISEMENT:
             station.serves |= message.router not in UNSPECIFIED
-            yield from self._servers.judge(message)
+            yield self._servers.judge(message)
         if message.sender in self._servers.awaited:
             yield from self._servers.hear(message)
 

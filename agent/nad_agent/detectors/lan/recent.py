@@ -39,9 +39,6 @@ class RecentTable(Generic[K, V]):
             self.shed += 1
         return value
 
-    def items(self) -> list[tuple[K, V]]:
-        return [*self._recurring.items(), *self._new.items()]
-
     def expire(self, now: int) -> None:
         for table in (self._recurring, self._new):
             for key in [key for key, value in table.items() if now - value.last > self._lifetime]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import lru_cache
 from ipaddress import ip_network
+from typing import NamedTuple
 
 from nad_agent import DAY, HOUR, MINUTE, SECOND
 from nad_agent.detectors.lan.stations import Stations
@@ -62,7 +63,9 @@ class Service:
     clients: dict[int, tuple[bytes, int]] = field(default_factory=dict)  # address offered, and when
 
 
-Role = tuple[Link, bool]  # True for DHCP, False for IPv6 routers
+class Role(NamedTuple):
+    link: Link
+    is_dhcp: bool  # or else IPv6 routing
 
 
 class Servers:
@@ -74,16 +77,16 @@ class Servers:
         self.awaited: dict[int, set[tuple[Role, int]]] = {}
         self.shed = 0
 
-    def judge(self, message: LinkMessage) -> list[Finding[Statement]]:
+    def judge(self, message: LinkMessage) -> Finding[Statement] | None:
         is_dhcp = message.sort != Sort.ROUTER_ADVERTISEMENT
-        role, mac = (message.link, is_dhcp), message.sender
+        role, mac = Role(message.link, is_dhcp), message.sender
         if not is_dhcp and message.router == NO_IPV6:  # such as a Thread border router
-            return []
+            return None
         if role not in self.known and len(self.known) >= MAX_LINKS:
             self.shed += 1
-            return []
+            return None
         self._note(role, message)
-        return [found for found in [self._verdict(role, mac, message.time)] if found]
+        return self._verdict(role, mac, message.time)
 
     def hear(self, message: LinkMessage) -> list[Finding[Statement]]:
         """The sender was awaited."""
@@ -92,7 +95,10 @@ class Servers:
 
     def _note(self, role: Role, message: LinkMessage) -> None:
         servers, mac = self.known.setdefault(role, {}), message.sender
-        now, address = message.time + self._site.epoch, message.peer if role[1] else message.address
+        now, address = (
+            message.time + self._site.epoch,
+            message.peer if role.is_dhcp else message.address,
+        )
         if mac not in servers and len(servers) >= MAX_SERVERS:
             self._forget(role, next(reversed(servers)))
             self.shed += 1
@@ -106,7 +112,7 @@ class Servers:
             service = self._services[role, mac] = Service(message, message.time)
         service.latest = message
         service.messages += message.total
-        if role[1]:
+        if role.is_dhcp:
             service.clients.pop(message.mac, None)
             service.clients[message.mac] = message.address, message.time
             if len(service.clients) > MAX_LISTED:
@@ -133,11 +139,11 @@ class Servers:
         server = self.known[role][mac]
         others = [other for other in self.known[role].values() if other is not server]
         if self._is_unlisted(role, server, others):
-            setting = "dhcp_servers" if role[1] else "ipv6_routers"
+            setting = "dhcp_servers" if role.is_dhcp else "ipv6_routers"
             return self._report(role, server, None, f"it is not listed under {setting}", now)
         for other in others:
             suspect, rival = sorted((server, other), key=lambda each: each.first, reverse=True)
-            if self._may_be_rogue(role, rival, suspect):
+            if self._is_older_the_rogue(role, rival, suspect):
                 suspect, rival = rival, suspect
             if not self._contradicts(role, suspect, rival):
                 continue
@@ -148,7 +154,7 @@ class Servers:
                 ):
                     return self._report(role, suspect, rival, _seniority(suspect, rival), now)
                 self._await(rival.mac, role, suspect)
-        if not others and not role[1] and self._is_first_on_ipv4_site(role, server, now):
+        if not others and not role.is_dhcp and self._is_first_on_ipv4_site(role, server, now):
             reason = "this network had no IPv6 router, and this is not its IPv4 router"
             return self._report(role, server, None, reason, now)
         return None
@@ -158,24 +164,22 @@ class Servers:
 
     def _is_listed(self, role: Role, server: Server) -> bool:
         policy = self._site.policy
-        listed = policy.dhcp_servers if role[1] else policy.ipv6_routers
+        listed = policy.dhcp_servers if role.is_dhcp else policy.ipv6_routers
         return mac_text(server.mac) in listed or str(unpacked(server.address)) in listed
 
     def _is_unlisted(self, role: Role, server: Server, others: list[Server]) -> bool:
         """The provider's server, on an uplink that is watched too, need not be listed."""
         site = self._site
-        if not (site.policy.dhcp_servers if role[1] else site.policy.ipv6_routers):
+        if not (site.policy.dhcp_servers if role.is_dhcp else site.policy.ipv6_routers):
             return False
         if self._is_listed(role, server):
             return False
         offered = self._services[role, server.mac].latest.address
         is_uplink = len(site.interfaces) > 1 and self._stations.of(server.mac).routes
-        is_providers = is_uplink or (role[1] and not site.is_home(offered))
+        is_providers = is_uplink or (role.is_dhcp and not site.is_home(offered))
         return not is_providers or any(self._is_listed(role, other) for other in others)
 
-    def _may_be_rogue(self, role: Role, older: Server, newer: Server) -> bool:
-        """Whether the older of two is the likelier rogue."""
-
+    def _is_older_the_rogue(self, role: Role, older: Server, newer: Server) -> bool:
         def standing(server: Server) -> tuple[bool, ...]:
             routes = self._stations.of(server.mac).routes
             is_senior = server is older and newer.first - older.first >= SENIORITY
@@ -183,7 +187,7 @@ class Servers:
             return is_listed, not server.is_suspect, is_senior, server.is_relayed, routes
 
         if standing(older) == standing(newer):  # a rogue has to win the race
-            return role[1] and newer.first - older.first < RACE
+            return role.is_dhcp and newer.first - older.first < RACE
         return standing(older) < standing(newer)
 
     def _contradicts(self, role: Role, suspect: Server, rival: Server) -> bool:
@@ -193,7 +197,7 @@ class Servers:
             return True
         if suspect.resolvers and rival.resolvers and suspect.resolvers[0] not in rival.resolvers:
             return True
-        if role[1]:
+        if role.is_dhcp:
             return _differ_in_router(suspect, rival)
         # Routers that back each other up are there from the start, or share an address.
         is_newcomer = suspect.first - rival.first >= SENIORITY
@@ -245,7 +249,7 @@ class Servers:
     def _describe(
         self, role: Role, suspect: Server, rival: Server | None, reason: str, now: int
     ) -> Description:
-        service, is_dhcp = self._services[role, suspect.mac], role[1]
+        service, is_dhcp = self._services[role, suspect.mac], role.is_dhcp
         evidence = [f"{suspect.label} hands out {suspect.offer}"]
         if rival:
             evidence.append(f"{rival.label} hands out {rival.offer}")

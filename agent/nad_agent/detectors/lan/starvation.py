@@ -39,7 +39,7 @@ class Client:
 
 
 @dataclass(slots=True)
-class Attack:
+class Episode:
     first: int
     last: int
     clients: int = 0
@@ -60,7 +60,7 @@ class Pool:
     made_up: deque[tuple[int, Client]] = field(default_factory=lambda: deque(maxlen=MAX_CLIENTS))
     real: deque[int] = field(default_factory=lambda: deque(maxlen=MAX_CLIENTS))  # when heard
     turned_away: dict[int, None] = field(default_factory=dict)  # they go on asking, ever slower
-    attack: Attack | None = None
+    episode: Episode | None = None
 
 
 class Starvation:
@@ -107,8 +107,8 @@ class Starvation:
                 self._offers.pop(client.offered, None)
                 client.offered, self._offers[message.address] = message.address, message.mac
                 client.deadline = min(message.time, client.request.time + MINUTE) + USING_TIME
-                if pool.attack and client.is_counted and is_first:
-                    pool.attack.leases += 1
+                if pool.episode and client.is_counted and is_first:
+                    pool.episode.leases += 1
 
     def note_life(self, message: LinkMessage) -> None:
         """Behind a Wi-Fi extender, a client is heard under its address but not its MAC address."""
@@ -153,7 +153,7 @@ class Starvation:
         self._offers.pop(client.offered, None)
 
     def _is_under_attack(self, pool: Pool, now: int) -> bool:
-        return pool.attack is not None and now - pool.attack.last <= HOLD
+        return pool.episode is not None and now - pool.episode.last <= HOLD
 
     def _count(self, pool: Pool, client: Client, now: int) -> None:
         if not client.is_counted:
@@ -165,34 +165,34 @@ class Starvation:
             pool.made_up.popleft()
         while pool.real and now - pool.real[0] > WINDOW:
             pool.real.popleft()
-        if pool.attack is None or not self._is_under_attack(pool, now):
+        if pool.episode is None or not self._is_under_attack(pool, now):
             if len(pool.made_up) < max(LEAST_MADE_UP, 2 * len(pool.real)):
                 return None
-            pool.attack = Attack(min(client.request.time for _, client in pool.made_up), now)
-        attack = pool.attack
-        attack.last = now
+            pool.episode = Episode(min(client.request.time for _, client in pool.made_up), now)
+        episode = pool.episode
+        episode.last = now
         for _, client in pool.made_up:
-            attack.clients += client.request.total
-            attack.impossible += _is_impossible(client.request)
-            attack.leases += bool(client.offered)
+            episode.clients += client.request.total
+            episode.impossible += _is_impossible(client.request)
+            episode.leases += bool(client.offered)
             sender = client.request.sender
-            has_room = sender in attack.senders or len(attack.senders) < MAX_SENDERS
+            has_room = sender in episode.senders or len(episode.senders) < MAX_SENDERS
             if has_room and _is_spoken_for(client.request):
-                attack.senders[sender] += client.request.total
+                episode.senders[sender] += client.request.total
         pool.made_up.clear()
-        description = self._describe(request._replace(time=now), pool, attack)
+        description = self._describe(request._replace(time=now), pool, episode)
         return state_incident(now, description, key=(STARVATION, request.link), hold=HOLD)
 
-    def _describe(self, request: LinkMessage, pool: Pool, attack: Attack) -> Description:
-        sender, sent = max(attack.senders.items(), key=lambda pair: pair[1], default=(0, 0))
-        if 2 * sent < attack.clients:
+    def _describe(self, request: LinkMessage, pool: Pool, episode: Episode) -> Description:
+        sender, sent = max(episode.senders.items(), key=lambda pair: pair[1], default=(0, 0))
+        if 2 * sent < episode.clients:
             sender = 0
-        span = duration(attack.last - attack.first)
-        evidence = [f"{attack.clients:,} new clients asked for leases in {span}, and used none"]
-        if attack.leases:
-            evidence.append(f"the server set aside at least {counted(attack.leases, 'lease')}")
-        if attack.impossible:
-            evidence.append(f"{attack.impossible:,} have a MAC address that no network card has")
+        span = duration(episode.last - episode.first)
+        evidence = [f"{episode.clients:,} new clients asked for leases in {span}, and used none"]
+        if episode.leases:
+            evidence.append(f"the server set aside at least {counted(episode.leases, 'lease')}")
+        if episode.impossible:
+            evidence.append(f"{episode.impossible:,} have a MAC address that no network card has")
         evidence.append(
             f"the requests come from {mac_text(sender)}"
             if sender
@@ -201,7 +201,7 @@ class Starvation:
         return on_link(request, "udp port 67")(
             kind=STARVATION,
             severity=Severity.HIGH,
-            first_seen=attack.first,
+            first_seen=episode.first,
             source=self._stations.of(sender).own_ipv4 if sender else NO_IPV4,
             destination=pool.server,
             protocol=UDP,
@@ -209,7 +209,7 @@ class Starvation:
             source_mac=sender,
             destination_mac=pool.server_mac,
             evidence=tuple(evidence),
-            traffic=Traffic(packets_to_victim=attack.clients, packets_from_victim=attack.leases),
+            traffic=Traffic(packets_to_victim=episode.clients, packets_from_victim=episode.leases),
         )
 
 
