@@ -221,6 +221,7 @@ cdef struct Context:
     Counts recent, past
     Totals totals
     i64 open
+    Dialogue dialogue  # of the flow that ended last
 
 ctypedef Context* ContextRef
 
@@ -251,7 +252,6 @@ cdef struct Snapshot:
     u32 flows_by_destination, flows_to_source
     Flow flow
     Context source, destination, pair, service, sweep, channel
-    Dialogue dialogue  # of the flow that ended last in the channel
     Load subnet  # only if the flow is IN_SPREAD
     Hours hours
 

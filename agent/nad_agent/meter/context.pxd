@@ -17,10 +17,12 @@ cdef class HostContext:
     cdef i64 recent_period, past_period
 
     cdef void set_time(self, i64 now) noexcept
-    cdef void count(self, FlowRef flow, CountsRef increment, bint is_final) noexcept
+    cdef void count(self, FlowRef flow, KeyRef channel, CountsRef increment, bint is_final) noexcept
+    cdef ScopeRef destination_of(self, FlowRef flow) noexcept
+    cdef ScopeRef service_of(self, FlowRef flow) noexcept
     cdef void describe(self, FlowRef flow, SnapshotRef snapshot) noexcept
     cdef void warm(self, FlowRef flow) noexcept
-    cdef int hold(self, KeyRef channel) noexcept
+    cdef int hold(self, FlowRef flow, KeyRef channel) noexcept
     cdef bint hold_scope(self, KeyRef channel, int number) noexcept
     cdef void unfold_source(self, KeyRef channel) noexcept
     cdef void unfold(self, int source_slot) noexcept

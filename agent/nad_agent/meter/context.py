@@ -9,7 +9,7 @@ they stay folded into it. Each source of a flood thus costs one scope instead of
 
 import cython
 import numpy as np
-from cython.cimports.nad_agent._c import SECOND, i64, memory_of, memset, prefetch, u32, u64
+from cython.cimports.nad_agent._c import SECOND, i64, memory_of, memset, prefetch, u32
 from cython.cimports.nad_agent.meter import _flow as known
 from cython.cimports.nad_agent.meter import windows
 from cython.cimports.nad_agent.meter._flow import (
@@ -31,16 +31,8 @@ from cython.cimports.nad_agent.meter._flow import (
     SnapshotRef,
     recent_flows,
 )
-from cython.cimports.nad_agent.meter._packet import (
-    Address,
-    Key,
-    KeyRef,
-    in_network,
-    make_key,
-    no_address,
-    same_address,
-)
-from cython.cimports.nad_agent.meter._wire import ICMP, ICMPV6
+from cython.cimports.nad_agent.meter._packet import Address, Key, KeyRef, make_key, same_address
+from cython.cimports.nad_agent.meter.scopes import channel_key, scope_key
 from cython.cimports.nad_agent.meter.slots import Index, Queues
 
 MAX_SCOPES = 65536
@@ -68,13 +60,14 @@ class HostContext:
         self.recent_period = now // RECENT_PERIOD
         self.past_period = now // PAST_PERIOD
 
-    def count(self, flow: FlowRef, increment: CountsRef, is_final: cython.bint) -> cython.void:
+    def count(
+        self, flow: FlowRef, channel: KeyRef, increment: CountsRef, is_final: cython.bint
+    ) -> cython.void:
         """Count what the flow has done since it was last counted."""
         is_open: cython.bint = (
             flow.facts & (known.ESTABLISHED | known.ENDED) == known.ESTABLISHED and not is_final
         )
-        channel: Key = _channel_key(flow, False)
-        count: cython.int = self.hold(cython.address(channel))
+        count: cython.int = self.hold(flow, channel)
         if increment.flows:
             windows.count_peer(self.held[SOURCE], self.held[PAIR])
             windows.count_peer(self.held[DESTINATION], self.held[PAIR])
@@ -91,8 +84,15 @@ class HostContext:
             scope.open = max(0, scope.open + is_open - flow.counted.is_open)
         flow.counted.is_open = is_open
 
+    def destination_of(self, flow: FlowRef) -> ScopeRef:
+        """The held scope that stands for the destination of the flow counted last."""
+        return self.held[PAIR if flow.standing & known.APART_FROM_DESTINATION else DESTINATION]
+
+    def service_of(self, flow: FlowRef) -> ScopeRef:
+        return self.held[CHANNEL if flow.standing & known.APART_FROM_SERVICE else SERVICE]
+
     def describe(self, flow: FlowRef, snapshot: SnapshotRef) -> cython.void:
-        key: Key = _channel_key(flow, False)
+        key: Key = channel_key(flow, False)
         channel: KeyRef = cython.address(key)
         self.unfold_source(channel)
         self.read(channel, SOURCE, cython.address(snapshot.source))
@@ -101,7 +101,11 @@ class HostContext:
         self.read(channel, SERVICE, cython.address(snapshot.service))
         self.read(channel, SWEEP, cython.address(snapshot.sweep))
         self.read(channel, CHANNEL, cython.address(snapshot.channel))
-        channel[0] = _channel_key(flow, True)
+        if flow.standing & known.APART_FROM_DESTINATION:
+            _stand_in(cython.address(snapshot.destination), cython.address(snapshot.pair))
+        if flow.standing & known.APART_FROM_SERVICE:
+            _stand_in(cython.address(snapshot.service), cython.address(snapshot.channel))
+        channel[0] = channel_key(flow, True)
         self.unfold_source(channel)
         reverse = cython.declare(Context)
         self.read(channel, PAIR, cython.address(reverse))
@@ -118,12 +122,12 @@ class HostContext:
         prefetch(cython.address(self.index.nodes[slot].following))
         prefetch(cython.address(self.tiers.links[slot]))
         _warm_scope(cython.address(self.scopes[slot]))
-        channel: Key = _channel_key(flow, False)
-        key: Key = _scope_key(cython.address(channel), SOURCE)
+        channel: Key = channel_key(flow, False)
+        key: Key = scope_key(cython.address(channel), SOURCE)
         self.warm_bucket = self.index.bucket(cython.address(key))
         prefetch(cython.address(self.index.buckets[self.warm_bucket]))
 
-    def hold(self, channel: KeyRef) -> cython.int:
+    def hold(self, flow: FlowRef, channel: KeyRef) -> cython.int:
         """Returns how many distinct scopes are held. A folded source stands in for the rest."""
         is_new: cython.bint = self.hold_scope(channel, SOURCE)
         source: ScopeRef = self.held[SOURCE]
@@ -142,7 +146,12 @@ class HostContext:
         for number in range(count, SCOPES):
             self.held[number] = source
         tier: cython.int = _ORDINARY
-        if max(recent_flows(self.held[SERVICE]), recent_flows(source)) > CROWD_FLOWS:
+        if flow.facts & known.ESTABLISHED:  # so not forged
+            tier = _ORDINARY
+        elif (
+            flow.standing & known.IN_SPREAD
+            or max(recent_flows(self.held[SERVICE]), recent_flows(source)) > CROWD_FLOWS
+        ):
             tier = _IN_CROWD
         elif recent_flows(self.held[DESTINATION]) > CROWD_FLOWS:
             tier = _NEAR_CROWD
@@ -154,7 +163,7 @@ class HostContext:
 
     def hold_scope(self, channel: KeyRef, number: cython.int) -> cython.bint:
         """Take one scope out of eviction's reach until all are found. True if it is new."""
-        key: Key = _scope_key(channel, number)
+        key: Key = scope_key(channel, number)
         slot: cython.int = self.find(cython.address(key))
         is_new: cython.bint = slot == NONE
         if is_new:
@@ -165,7 +174,7 @@ class HostContext:
         return is_new
 
     def unfold_source(self, channel: KeyRef) -> cython.void:
-        key: Key = _scope_key(channel, SOURCE)
+        key: Key = scope_key(channel, SOURCE)
         slot: cython.int = self.index.find(cython.address(key))
         if slot != NONE and self.scopes[slot].is_folded:
             self.tiers.remove(slot)
@@ -216,7 +225,7 @@ class HostContext:
         return slot
 
     def read(self, channel: KeyRef, scope: cython.int, context: ContextRef) -> cython.void:
-        key: Key = _scope_key(channel, scope)
+        key: Key = scope_key(channel, scope)
         slot: cython.int = self.find(cython.address(key))
         if slot == NONE:
             memset(context, 0, cython.sizeof(Context))
@@ -225,6 +234,15 @@ class HostContext:
         windows.sum_window(cython.address(self.scopes[slot].past), cython.address(context.past))
         context.totals = self.scopes[slot].totals
         context.open = self.scopes[slot].open
+        context.dialogue = self.scopes[slot].last_dialogue
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _stand_in(crowded: ContextRef, own: ContextRef) -> cython.void:
+    crowded[0] = own[0]
+    crowded.recent.peers, crowded.past.peers = own.recent.flows != 0, own.past.flows != 0
 
 
 @cython.cfunc
@@ -234,28 +252,3 @@ def _warm_scope(scope: ScopeRef) -> cython.void:
     line: cython.int
     for line in range(cython.sizeof(Scope) // 64 + 1):
         prefetch(cython.cast(cython.p_char, scope) + 64 * line)
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _channel_key(flow: FlowRef, is_reversed: cython.bint) -> Key:
-    swap: cython.bint = flow.began_backward != is_reversed
-    source: Address = flow.ends.destination if swap else flow.ends.source
-    destination: Address = flow.ends.source if swap else flow.ends.destination
-    port: u64 = flow.ends.source_port if swap else flow.ends.destination_port
-    if flow.ends.protocol in (ICMP, ICMPV6):
-        port = flow.ends.icmp_type
-    source = in_network(source, flow.ends.vni)
-    destination = in_network(destination, flow.ends.vni)
-    return make_key(source, destination, port << 16 | flow.ends.protocol << 8)
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _scope_key(channel: KeyRef, scope: cython.int) -> Key:
-    source: Address = no_address() if scope in (DESTINATION, SERVICE) else channel.one
-    destination: Address = no_address() if scope in (SOURCE, SWEEP) else channel.other
-    service: u64 = channel.rest if scope in (SERVICE, SWEEP, CHANNEL) else 0
-    return make_key(source, destination, service | scope)

@@ -30,7 +30,7 @@ from cython.cimports.nad_agent.meter.statistics import end_burst
 
 from nad_agent.meter.outbox import FLOW
 from nad_agent.meter.records import Records
-from nad_agent.meter.streams import ACTIVITY, SNAPSHOTS, Batch, Stream
+from nad_agent.meter.streams import ACTIVITY, EVERY_SNAPSHOT, SNAPSHOTS, Batch, Stream
 
 
 class Dispatch:
@@ -58,6 +58,7 @@ class Dispatch:
         wanted = {stream.name: stream for stream in streams}
         self.is_watching = bool(wanted)
         self.wants_snapshots = SNAPSHOTS.name in wanted
+        self.sampler.takes_all = EVERY_SNAPSHOT.name in wanted
         self.wants_activity = ACTIVITY.name in wanted
         self.wants_increments = self.wants_snapshots or self.wants_activity
         self.outboxes = {SNAPSHOTS.name: self.snapshots, ACTIVITY.name: self.activity}
@@ -138,6 +139,7 @@ class Dispatch:
     def count_increment(self, flow: FlowRef, now: i64, is_final: cython.bint) -> cython.int:
         if not (self.wants_increments and has_increment(flow)):
             return 0
+        self.sampler.orient(flow)
         former_facts: u8 = flow.counted.facts
         increment = cython.declare(Counts)
         collect_increment(flow, now, cython.address(increment))

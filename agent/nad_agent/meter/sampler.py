@@ -1,46 +1,62 @@
 """Decides which flows get a snapshot, so that scoring has a bounded cost per second.
 
-Every flow is counted in host context. Each source, service and destination then has its own
-budget of snapshots, so a flood is sampled while everyone else is still scored.
+Every flow is counted in host context. Only one that nears the floor of some attack gets a
+snapshot. Each source, service, destination and subnet has its own budget of them, so a flood is
+sampled while everyone else is still scored.
 """
 
 from collections.abc import Collection
 
 import cython
-from cython.cimports.nad_agent._c import SECOND, i64, u32
+from cython.cimports.nad_agent._c import SECOND, i64, memset, u32, u64
+from cython.cimports.nad_agent.meter import _flow as known
+from cython.cimports.nad_agent.meter import roles, standing
 from cython.cimports.nad_agent.meter._flow import (
     CHANNEL,
     DESTINATION,
     NONE,
+    PAIR,
     SERVICE,
     SOURCE,
+    SWEEP,
+    Counts,
     CountsRef,
     FlowRef,
     ScopeRef,
     SnapshotRef,
     flows_in,
     recent_flows,
+    recent_packets,
 )
-from cython.cimports.nad_agent.meter._packet import Key, make_key
+from cython.cimports.nad_agent.meter._packet import Key, KeyRef, make_key
 from cython.cimports.nad_agent.meter.context import HostContext
+from cython.cimports.nad_agent.meter.long_memory import LongMemory
+from cython.cimports.nad_agent.meter.scopes import channel_key
 from cython.cimports.nad_agent.meter.slots import Index
+from cython.cimports.nad_agent.meter.subnets import SubnetRef, Subnets
 
 # What one snapshot costs each budget, in time. A budget saves up to `SAVINGS` of it.
 HOST_COST = cython.declare(i64, SECOND // 8)  # a source or a service
-DESTINATION_COST = cython.declare(i64, SECOND // 24)
+DESTINATION_COST = cython.declare(i64, SECOND // 24)  # or a subnet
 SENSOR_COST = cython.declare(i64, SECOND // 1000)
 RESERVE_COST = cython.declare(i64, SECOND // 100)
 SAVINGS = cython.declare(i64, 2 * SECOND)
+RESERVE_SAVINGS = cython.declare(i64, 8 * SECOND)
+SUSPECT_SAVINGS = cython.declare(i64, 5 * SECOND)  # at one a second, enough for an incident
 
 # A flow is looked at again only if it is busy, repeats others, or is one of many held open.
 BUSY_PACKETS = cython.declare(u32, 64)
 REPEATED_FLOWS = cython.declare(u32, 4)
 MANY_FLOWS = cython.declare(u32, 8)
 
+# Recent flows of one source or destination, past which host context sees all there is to see.
+HURRIED_FLOWS = cython.declare(u32, 200)
+
 
 class Sampler:
     def __init__(self) -> None:
-        self.context = HostContext()
+        self.context, self.subnets, self.memory = HostContext(), Subnets(), LongMemory()
+        self.takes_all = False  # however small, and in the context of whatever crowd it is in
         self.taken = self.left_out = 0
         self.common_budget = self.reserve_budget = self.grace = 0
         self.set_exempt(())
@@ -59,24 +75,73 @@ class Sampler:
             key.rest = port
             self.exempt.add(cython.address(key))
 
+    def orient(self, flow: FlowRef) -> cython.void:
+        """Settle who counts as the flow's first sender, before its increment is collected."""
+        if not roles.should_turn(flow):
+            return
+        if flow.counted.is_open:
+            nothing = cython.declare(Counts)
+            memset(cython.address(nothing), 0, cython.sizeof(Counts))
+            channel: Key = channel_key(flow, False)
+            self.context.count(flow, cython.address(channel), cython.address(nothing), True)
+        roles.turn(flow)
+
     def review(
         self, flow: FlowRef, increment: CountsRef, now: i64, is_final: cython.bint
     ) -> cython.bint:
         """Count the increment in host context, and say whether to take a snapshot of the flow."""
         is_first: cython.bint = increment.flows != 0
-        self.context.set_time(now)
-        self.context.count(flow, increment, is_final)
+        is_suspect: cython.bint = self.count(flow, increment, now, is_final)
+        is_spread: cython.bint = flow.standing & known.IN_SPREAD
         if not (
             is_first
+            or is_suspect
+            or is_spread
             or flow.fresh_packets >= BUSY_PACKETS
             or flows_in(cython.address(self.context.held[CHANNEL].past)) >= REPEATED_FLOWS
-            or self.context.held[SERVICE].open >= MANY_FLOWS
+            or self.context.service_of(flow).open >= MANY_FLOWS
         ):
             return False
-        if self.can_afford(flow, now + self.grace, is_first):
+        if not self.takes_all:
+            is_suspect = is_suspect or standing.nears_own_floor(self.context)
+            if not (is_suspect or is_spread or standing.nears_shared_floor(self.context, flow)):
+                return False
+        now += self.grace
+        if self.can_afford(flow, now) or self.can_spare(flow, now, is_first, is_suspect):
             return True
         self.left_out += 1
         return False
+
+    def count(
+        self, flow: FlowRef, increment: CountsRef, now: i64, is_final: cython.bint
+    ) -> cython.bint:
+        """Sets the flow's standing. True if it adds to something slow that nears a floor."""
+        key: Key = channel_key(flow, False)
+        channel: KeyRef = cython.address(key)
+        self.context.set_time(now)
+        self.memory.set_time(now)
+        is_spread: cython.bint = self.subnets.count(
+            flow, channel, increment, self.context.recent_period
+        )
+        flow.standing = known.IN_SPREAD if is_spread else 0
+        self.context.count(flow, channel, increment, is_final)
+        destination: ScopeRef = self.context.held[DESTINATION]
+        if is_spread:  # unless its host bears far more than a share, or is having its ports scanned
+            subnet: SubnetRef = self.subnets.held
+            packets: u64 = subnet.current.packets_out + subnet.previous.packets_out
+            own: u64 = recent_packets(destination)
+            is_main: cython.bint = 16 * recent_packets(self.context.held[PAIR]) > own
+            if 6 * own > packets or (is_main and standing.is_port_scan(self.context)):
+                flow.standing = 0
+        if not (self.takes_all or flow.standing):
+            flow.standing = standing.apartness(self.context, flow)
+        is_slow: cython.bint = False
+        if increment.flows and not is_spread and recent_flows(destination) < HURRIED_FLOWS:
+            is_hurried: cython.bint = recent_flows(self.context.held[SOURCE]) >= HURRIED_FLOWS
+            is_slow = self.memory.count_probe(flow, channel, is_hurried)
+        if increment.ended:
+            is_slow |= self.memory.count_session(flow, channel)
+        return is_slow
 
     def is_exempt(self, flow: FlowRef) -> cython.bint:
         if self.exempt.size == 0:
@@ -88,36 +153,66 @@ class Sampler:
             or self.exempt.find(cython.address(back)) != NONE
         )
 
-    def can_afford(self, flow: FlowRef, now: i64, is_first: cython.bint) -> cython.bint:
+    def can_afford(self, flow: FlowRef, now: i64) -> cython.bint:
         source: ScopeRef = self.context.held[SOURCE]
-        service: ScopeRef = self.context.held[SERVICE]
-        destination: ScopeRef = self.context.held[DESTINATION]
-        if max(source.spent, service.spent, destination.spent, self.common_budget) < now + SAVINGS:
-            # When the sensor's budget runs low, sources take turns rather than the earliest all.
-            is_scarce: cython.bint = self.common_budget > now + SAVINGS // 2
-            source.spent = max(source.spent, now) + (2 * SAVINGS if is_scarce else HOST_COST)
-            service.spent = max(service.spent, now) + HOST_COST
-            destination.spent = max(destination.spent, now) + DESTINATION_COST
-            self.common_budget = max(self.common_budget, now) + SENSOR_COST
-            return True
-        # A busy source or flow is still seen once a second, whoever has used up the rest.
-        is_busy: cython.bint = (
-            recent_flows(source) >= MANY_FLOWS or flow.fresh_packets >= BUSY_PACKETS
+        service: ScopeRef = self.context.service_of(flow)
+        destination: ScopeRef = self.context.destination_of(flow)
+        subnet: SubnetRef = self.subnets.held
+        is_spread: cython.bint = flow.standing & known.IN_SPREAD and not self.takes_all
+        shared: i64 = max(self.common_budget, subnet.spent if is_spread else 0)
+        if max(source.spent, service.spent, destination.spent, shared) >= now + SAVINGS:
+            return False
+        # When the sensor's budget runs low, sources take turns rather than the earliest all.
+        is_scarce: cython.bint = self.common_budget > now + SAVINGS // 2
+        destination.spent, service.spent, source.spent = (  # these may be one folded scope
+            max(destination.spent, now) + DESTINATION_COST,
+            max(service.spent, now) + HOST_COST,
+            max(source.spent, now) + (2 * SAVINGS if is_scarce else HOST_COST),
         )
-        # So is every step in the growth of a burst, however short it is.
-        has_grown: cython.bint = is_first and (
-            _is_round(recent_flows(source)) or _is_round(recent_flows(destination))
-        )
-        if (has_grown or (is_busy and source.spent <= now)) and self.reserve_budget < now + SAVINGS:
+        if is_spread:
+            subnet.spent = max(subnet.spent, now) + DESTINATION_COST
+        self.common_budget = max(self.common_budget, now) + SENSOR_COST
+        return True
+
+    def can_spare(
+        self, flow: FlowRef, now: i64, is_first: cython.bint, is_suspect: cython.bint
+    ) -> cython.bint:
+        """A reserve sees a busy or suspect source once a second, whoever has used up the rest."""
+        if self.reserve_budget >= now + RESERVE_SAVINGS:
+            return False
+        source: ScopeRef = self.context.held[SOURCE]
+        is_due: cython.bint
+        if flow.standing & known.IN_SPREAD and not self.takes_all:
+            is_due = _is_round(self.subnets.held.current.flows)
+        elif is_suspect and source.spent < now + SUSPECT_SAVINGS:
+            source.spent = max(source.spent, now) + SECOND
+            is_due = True
+        else:
+            is_busy: cython.bint = (
+                recent_flows(source) >= MANY_FLOWS or flow.fresh_packets >= BUSY_PACKETS
+            )
+            # So is every step in the growth of a burst, however short it is.
+            has_grown: cython.bint = is_first and (
+                _is_round(recent_flows(source))
+                or _is_round(recent_flows(self.context.held[DESTINATION]))
+            )
+            is_due = has_grown or (is_busy and source.spent <= now)
+        if is_due:
             source.spent = max(source.spent, now + SECOND)
             self.reserve_budget = max(self.reserve_budget, now) + RESERVE_COST
-            return True
-        return False
+        return is_due
 
     def take(self, flow: FlowRef, now: i64, snapshot: SnapshotRef) -> cython.void:
         snapshot.time = now
         snapshot.flow = flow[0]
         self.context.describe(flow, snapshot)
+        key: Key = channel_key(flow, False)
+        channel: KeyRef = cython.address(key)
+        self.subnets.describe(flow, channel, cython.address(snapshot.subnet))
+        self.memory.read(channel, SWEEP, cython.address(snapshot.hours.sweep))
+        self.memory.read(channel, PAIR, cython.address(snapshot.hours.pair))
+        self.memory.read(channel, SERVICE, cython.address(snapshot.hours.service))
+        self.memory.read(channel, CHANNEL, cython.address(snapshot.hours.channel))
         self.taken += 1
 
 

@@ -20,6 +20,8 @@ class Stream(NamedTuple):
 
 
 SNAPSHOTS = Stream("snapshots", SNAPSHOT, 1024)
+# Wanted beside SNAPSHOTS, it adds to them those of flows that are too small to be a known attack.
+EVERY_SNAPSHOT = Stream("every snapshot", SNAPSHOT, 0)
 ACTIVITY = Stream("activity", ACTIVITY_RECORD, 16_384)
 
 

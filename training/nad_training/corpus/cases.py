@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from nad_agent import kinds
 from nad_agent.detectors.attacks.manifest import BENIGN
-from nad_agent.detectors.attacks.verdicts import is_large_enough, parties
+from nad_agent.detectors.attacks.sizes import is_large_enough
+from nad_agent.detectors.attacks.verdicts import parties
 from nad_agent.kinds import Kind
 from nad_agent.meter.records import Records, as_number
 from nad_training.corpus.catalogue import Entry, matches_rule

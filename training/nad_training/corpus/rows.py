@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nad_agent.detectors.attacks.features import feature_matrix
-from nad_agent.detectors.attacks.verdicts import is_large_enough
+from nad_agent.detectors.attacks.sizes import is_large_enough
 from nad_training.corpus.cases import KINDS, LAB, UNCLEAR, Case, Maker
 from nad_training.lab.dice import Dice
 from nad_training.progress import run_jobs
@@ -44,8 +44,9 @@ def _sampled(make: Maker) -> TrainingSet:
 def sample(case: Case) -> TrainingSet:
     """A few rows of each label. A long capture weighs little more than a short one."""
     rng, labels = Dice(case.name).many, case.labels
-    # Only a snapshot that is large enough for some kind can become a false finding.
-    matters = np.any([is_large_enough(case.snapshots, kind) for kind in KINDS], axis=0)
+    # Only a snapshot that is large enough for some kind is ever scored.
+    is_scored = np.any([is_large_enough(case.snapshots, kind) for kind in KINDS], axis=0)
+    labels = np.where(is_scored, labels, UNCLEAR).astype(np.int8)
     chosen, weights = [np.zeros(0, np.intp)], [np.zeros(0)]
     for label in np.setdiff1d(labels, UNCLEAR):
         places = np.flatnonzero(labels == label)
@@ -53,7 +54,7 @@ def sample(case: Case) -> TrainingSet:
             most, odds = ATTACK_ROWS, 1 / (np.arange(len(places)) + 20)
         else:
             most = LAB_BENIGN_ROWS if case.source == LAB else REAL_BENIGN_ROWS
-            most, odds = most // (3 if labels.any() else 1), np.where(matters[places], 1, 0.05)
+            most, odds = most // (3 if labels.any() else 1), np.ones(len(places))
         count = min(most, len(places))
         chosen.append(rng.choice(places, count, replace=False, p=odds / odds.sum()))
         weights.append(np.full(count, 1 / (count + 2) if label else count**-0.5))

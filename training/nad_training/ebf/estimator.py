@@ -32,6 +32,7 @@ class ExtraBoostingForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     n_trees, max_depth : the size of each of the two forests. A depth of None is unbounded.
+    max_leaves : the most leaves in a tree of the forests, which bounds the model's memory.
     min_samples_leaf : the fewest distinct rows in a leaf of any tree.
     boosting_rounds, boosting_depth : a round adds a tree per class, or one tree for two classes.
     folds : how many folds give the out-of-fold probabilities.
@@ -50,6 +51,7 @@ class ExtraBoostingForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         n_trees: int = 50,
         max_depth: int | None = 20,
+        max_leaves: int | None = None,
         min_samples_leaf: int = 1,
         boosting_rounds: int = 100,
         boosting_depth: int = 6,
@@ -60,6 +62,7 @@ class ExtraBoostingForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.n_trees = n_trees
         self.max_depth = max_depth
+        self.max_leaves = max_leaves
         self.min_samples_leaf = min_samples_leaf
         self.boosting_rounds = boosting_rounds
         self.boosting_depth = boosting_depth
@@ -135,10 +138,11 @@ class ExtraBoostingForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             early_stopping=False,
             **common,
         )
+        forest = common | {"max_depth": self.max_depth, "max_leaf_nodes": self.max_leaves}
         return [
-            ExtraTreesClassifier(self.n_trees, max_depth=self.max_depth, **common),
+            ExtraTreesClassifier(self.n_trees, **forest),
             boosting,
-            RandomForestClassifier(self.n_trees, max_depth=self.max_depth, **common),
+            RandomForestClassifier(self.n_trees, **forest),
         ]
 
 

@@ -1,9 +1,12 @@
 """An administrator's honest traffic: logins, pings and traces."""
 
+import heapq
+
 import numpy as np
 
+from nad_training.lab.logins import REMOTE_LOGINS, Dialect
 from nad_training.lab.network import Network
-from nad_training.lab.packets import TIME_EXCEEDED
+from nad_training.lab.packets import SYN, TIME_EXCEEDED
 from nad_training.lab.protocols import LOGINS, TLS, fetch, vary
 from nad_training.lab.tcp import CLIENT_CLOSES, Connection, any_ending
 
@@ -48,18 +51,26 @@ def scripted_logins(net: Network) -> None:
             break
 
 
-def ssh_jobs(net: Network) -> None:
-    """A check or a loop that logs in with a key, runs the same short command and leaves."""
-    dice, (client, server), login = net.dice, net.pair(), LOGINS["ssh"]
-    offer, signed = dice.pick((140, 300), (500, 900))  # an Ed25519 key, or an RSA key
-    by_key = (offer, 40 - offer, signed, -28, 112, -dice.count(200, 900), dice.count(100, 900), -72)
-    opening, ending = vary(dice, (*login.greeting, *by_key)), any_ending(dice)
-    output, work, time = dice.count(40, 3000), dice.log(0.002, 1), 0.0
-    pause, spread = dice.log(0.2, 30), dice.pick(1, 16)
-    for _ in range(dice.count(30, 300)):
-        connection = Connection(net, time, client, server, login.port).talk(opening).say(36)
-        connection.say(-output - dice.randrange(spread), work).talk((-124, 36, 60))
-        time = connection.close(ending) + pause
+def login_jobs(net: Network, services: tuple[str, ...] = REMOTE_LOGINS) -> None:
+    """Loops and timers that log in, do the same small thing and leave: on one client, or many."""
+    dice, (client, server), service = net.dice, net.pair(), net.dice.choice(services)
+    clients = [client, *net.hosts(dice.pick(0, 0, dice.count(3, 100))).tolist()]
+    dialects = [Dialect(dice, service) for _ in range(dice.count(1, min(4, len(clients))))]
+    jobs = [dialect.greeting + dialect.success() for dialect in dialects]
+    if service == "ssh" and dice.chance(0.1):  # only fetches the host's key
+        jobs = [job[: job.index(16)] for job in jobs]
+    ending, work, spread = any_ending(dice), dice.log(0.002, 3), dice.pick(1, 16, 200)
+    pause, workers = dice.pick(dice.log(0.005, 3), dice.log(1, 400)), dice.pick(1, 1, 1, 4, 10)
+    ready = [dice.random() * pause for _ in range(workers)]
+    for number in range(dice.count(40, 250)):
+        if number >= 40 and net.full:
+            break
+        client = dice.choice(clients)
+        job = jobs[client % len(jobs)]
+        last = max(place for place, size in enumerate(job) if size < 0)
+        connection = Connection(net, ready[0], client, server, dialects[0].port).talk(job[:last])
+        connection.say(job[last] - dice.randrange(spread), work).talk(job[last + 1 :])
+        heapq.heapreplace(ready, connection.close(ending) + pause * dice.uniform(0.9, 1.1))
 
 
 def ping(net: Network) -> None:
@@ -90,6 +101,29 @@ def traceroute(net: Network) -> None:
             net.icmp_error(probes[:-3][talkative], TIME_EXCEEDED, 0, src=hops[talkative])
             start = times[-1] + 1
         start += dice.log(5, 120)
+
+
+def path_monitor(net: Network) -> None:
+    """As mtr does over UDP or TCP: each hop in turn, for minutes, with a new port for each probe."""
+    dice, client, target = net.dice, net.host(inside=True), net.host(inside=False)
+    routers = net.hosts(dice.randint(3, 25), inside=False)
+    is_talkative = dice.mask(len(routers), dice.uniform(0.6, 1))
+    width = len(routers) + dice.pick(1, 1, dice.randint(1, 6))  # past the end, if that is silent
+    count = min(width * dice.count(5, 300), net.budget)
+    times, hop = dice.times(count, width * dice.pick(1, 1, 5, 10, 0.2)), np.arange(count) % width
+    rising, own = 33000 + np.arange(count), dice.randrange(32768, 61000)
+    style = dice.pick("udp", "udp", "udp", "udp to one port", "tcp")
+    if style == "udp":
+        own_ports = dice.pick(own, dice.fresh_ports(count))
+        probes = net.send(times, client, target, sport=own_ports, dport=rising, payload=36)
+    elif style == "tcp":
+        probes = net.send(times, client, target, sport=rising, dport=443, flags=SYN, options=20)
+    else:
+        probes = net.send(times, client, target, sport=rising, dport=53, payload=36)
+    expires = np.isin(hop, np.flatnonzero(is_talkative)) & dice.mask(count, dice.uniform(0.8, 1))
+    net.icmp_error(probes[expires], TIME_EXCEEDED, 0, src=routers[hop[expires]])
+    respond = net.accept if style == "tcp" else net.refuse
+    respond(net.some(probes[hop >= len(routers)], dice.pick(0, 1, 1)))
 
 
 def latency_probing(net: Network) -> None:

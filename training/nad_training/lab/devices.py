@@ -234,7 +234,8 @@ def industrial_polling(net: Network, persistent: bool) -> None:
     controllers = net.hosts(dice.pick(1, dice.count(1, 30)), inside=dice.chance(0.9)).tolist()
     port, setup, request, largest = dice.choice(CONTROL_PROTOCOLS)
     reads = [size for _ in range(dice.count(1, 5)) for size in (request, -dice.count(10, largest))]
-    period, ending = dice.log(0.01 * len(reads) / 2 if persistent else 0.05, 5), any_ending(dice)
+    shortest = (0.001 if persistent else 0.005) * len(reads) / 2
+    period, ending = dice.log(shortest, dice.pick(0.1, 5)), any_ending(dice)
     cost = 1.5 * len(reads) + (0 if persistent else 7 + len(setup))
     rounds, stagger = max(4, int(net.budget / len(controllers) / cost)), dice.pick(0.001, period)
     for controller in controllers:
@@ -245,9 +246,9 @@ def industrial_polling(net: Network, persistent: bool) -> None:
                 link.say(request, period - (link.time - start) % period).talk(reads[1:])
             link.leave_open()
             continue
-        for turn in range(rounds):
-            link = Connection(net, start + turn * period, master, controller, port)
-            link.talk((*setup, *reads)).close(ending)
+        for _ in range(rounds):
+            link = Connection(net, start, master, controller, port)
+            start = max(start + period, link.talk((*setup, *reads)).close(ending))
     if dice.chance(0.25):
         times = dice.ticks(0, rounds * period, max(period, 1))
         net.refuse(net.some(syns(net, times, master, net.host(inside=True), port), dice.pick(0, 1)))

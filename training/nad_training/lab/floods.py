@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nad_training.lab.dice import Integers, Times
-from nad_training.lab.network import Network, PacketRows, Parties
+from nad_training.lab.network import SYN_RETRIES, Hosts, Network, PacketRows, Parties
 from nad_training.lab.packets import ACK, CWR, ECE, ECHO_REPLY, FIN, PSH, RST, SYN, TCP, UDP, URG
 from nad_training.lab.protocols import COMMON_PORTS, Messages, look_up, syns, vary, web_greeting
 from nad_training.lab.tcp import Connection, any_ending
@@ -37,13 +37,14 @@ class Flood:
         if sources is None:  # one host, a few, a botnet, or forged addresses
             sources = dice.pick(1, 1, 1, dice.count(2, 10), dice.count(10, 1000), self.count)
         self.sources = net.hosts(sources, inside=sources <= 10 and dice.chance(0.6))
-        self.victim = net.host(inside=sources > 10 or dice.chance(0.75))
+        self.host = net.host(inside=sources > 10 or dice.chance(0.75))
+        self.victim: Hosts = self.host  # or a host for each packet
         self.senders: Integers = dice.many.choice(self.sources, self.count, sources < self.count)
         self.times: Times = dice.times(self.count, dice.log(slowest, 200_000))
 
     @property
     def parties(self) -> Parties:
-        return self.sources, self.victim
+        return self.sources, np.unique(self.victim)
 
     def send(self, **fields: ArrayLike) -> PacketRows:
         return self.net.send(self.times, self.senders, self.victim, **fields)
@@ -57,6 +58,18 @@ class Flood:
         spread = dice.chance(random_share)
         own = dice.ports if len(self.sources) > 10 else dice.fresh_ports
         return {"sport": own(self.count), "dport": dice.fresh_ports(self.count) if spread else port}
+
+    def disguise(self, sent: PacketRows) -> None:
+        """At times, open a one-flow flood with a packet that makes it look like an answer."""
+        dice, first = self.net.dice, sent[:1]
+        earlier = first["time"] - dice.log(0.001, 20)
+        if dice.chance(0.7):
+            return
+        if first["proto"] == TCP and dice.chance(0.5):
+            self.net.add(first, time=earlier, flags=SYN | ACK, payload=0)
+        else:
+            flags = dice.pick(ACK, PSH | ACK, RST) if first["proto"] == TCP else 0
+            self.net.answer(first, time=earlier, flags=flags, payload=dice.count(1, 100))
 
     def noticed(self, rows: PacketRows) -> PacketRows:
         """What the victim answers: nothing, everything, a share, or all until it is overwhelmed."""
@@ -74,6 +87,8 @@ def syn_flood(net: Network, one_flow: bool = False) -> Parties:
         # One source on random ports would be a port scan.
         **flood.ports(one_flow, random_share=0.15 * (len(flood.sources) > 1)),
     )
+    if one_flow:
+        flood.disguise(sent)
     if dice.chance(0.25):
         net.refuse(flood.noticed(sent))
         return flood.parties
@@ -81,7 +96,7 @@ def syn_flood(net: Network, one_flow: bool = False) -> Parties:
     if len(flood.sources) < flood.count and dice.chance(0.5):  # the sender's own kernel objects
         net.answer(accepted, flags=RST, ack=0, options=0)
     elif not one_flow:
-        net.repeat(accepted[: dice.count(100, 2000)], net.stack(flood.victim).retries[:3])
+        net.repeat(accepted[: dice.count(100, 2000)], dice.choice(SYN_RETRIES)[:3])
     return flood.parties
 
 
@@ -106,7 +121,12 @@ def tcp_flood(net: Network, one_flow: bool = False) -> Parties:
     """Segments that belong to no connection."""
     dice, flood = net.dice, Flood(net, 1 if one_flow else None, 200 if one_flow else 50)
     payload = dice.sizes(flood.count, 1, 1440) * dice.chance(0.4)
-    sent = flood.send(flags=dice.choice(STRAY_FLAGS), payload=payload, **flood.ports(one_flow, 0.1))
+    fields = flood.ports(one_flow, 0.1)
+    if dice.chance(0.4):  # one packet, sent again and again
+        fields |= {"seq": dice.getrandbits(32), "ack": dice.getrandbits(32)}
+    sent = flood.send(flags=dice.choice(STRAY_FLAGS), payload=payload, **fields)
+    if one_flow:
+        flood.disguise(sent)
     net.refuse(flood.noticed(sent))
     return flood.parties
 
@@ -118,7 +138,10 @@ def udp_flood(net: Network, one_flow: bool = False) -> Parties:
     ports = flood.ports(one_flow, 0.4)
     if len(flood.sources) > 10:  # a crowd that shares its source port is a reflection
         ports["sport"] = dice.pick(1024 + flood.senders * 31 % 64000, dice.fresh_ports(flood.count))
-    net.refuse(flood.noticed(flood.send(payload=payload, **ports)))
+    sent = flood.send(payload=payload, **ports)
+    if one_flow:
+        flood.disguise(sent)
+    net.refuse(flood.noticed(sent))
     return flood.parties
 
 
@@ -129,6 +152,7 @@ def udp_blast(net: Network) -> Parties:
     size = dice.pick(512, 1024, 1400, dice.count(16, 1440), dice.randint(1000, 1440))
     port = dice.pick(dice.choice(COMMON_PORTS), dice.randrange(1024, 65536))
     sent = flood.send(payload=size, sport=dice.randrange(32768, 61000), dport=port)
+    flood.disguise(sent)
     if dice.chance(0.3):
         net.refuse(flood.noticed(sent))
     return flood.parties
@@ -137,7 +161,10 @@ def udp_blast(net: Network) -> Parties:
 def icmp_flood(net: Network, one_flow: bool = False) -> Parties:
     dice, flood = net.dice, Flood(net, 1 if one_flow else net.dice.count(2, 5000), 100)
     payload = dice.pick(0, 56, dice.count(8, 1440), dice.count(8, 1440))
-    net.answer(flood.noticed(net.ping(flood.times, flood.senders, flood.victim, payload)))
+    sent = net.ping(flood.times, flood.senders, flood.victim, payload)
+    if one_flow:
+        flood.disguise(sent)
+    net.answer(flood.noticed(sent))
     return flood.parties
 
 
@@ -165,10 +192,10 @@ def fragment_flood(net: Network) -> Parties:
 
 
 def dns_flood(net: Network) -> Parties:
-    answered = net.dice.pick(0, 1, net.dice.log(0.02, 0.7))
-    flood = Flood(net, slowest=500 if answered == 1 else 120)  # a forwarder asks hundreds a second
+    answered = net.dice.pick(0, 0, 1, net.dice.log(0.02, 0.7), net.dice.uniform(0.2, 0.8))
+    flood = Flood(net, slowest=8000 if answered == 1 else 60)  # a script asks thousands a second
     if len(flood.sources) > 10:  # any slower, and it is a name server's ordinary day
-        flood.times = net.dice.times(flood.count, net.dice.log(3000, 200_000))
+        flood.times = net.dice.times(flood.count, net.dice.log(8000 if answered == 1 else 1000, 200_000))
     look_up(net, flood.times, flood.senders, flood.victim, answered)
     return flood.parties
 
@@ -188,15 +215,17 @@ def connection_flood(net: Network, web: bool) -> Parties:
     # Web requests that differ by only a password's length would be guesses.
     padding = dice.pick(1, 1, 60 if web else 10, 200)
     strain, dropped = dice.pick(0, dice.log(1e-4, 0.01)), dice.pick(0, 0, dice.random() * 0.7)
-    times = dice.times(flood.count, dice.log(max(30, 3 * sources), 5000))
+    # A controller that keeps up with fewer connections than this is only being polled.
+    slowest = 30 if web or dropped or not request else 300
+    times, victim = dice.times(flood.count, dice.log(max(slowest, 3 * sources), 5000)), flood.host
     for index, (time, source) in enumerate(zip(times, flood.senders.tolist(), strict=True)):
         if index > 100 and net.full:
             break
         if index > 100 and dice.chance(dropped):
-            lost = syns(net, np.array([time]), source, flood.victim, port)
+            lost = syns(net, np.array([time]), source, victim, port)
             net.repeat(lost, net.stack(source).retries[:2])
             continue
-        connection = Connection(net, time, source, flood.victim, port).talk(greeting)
+        connection = Connection(net, time, source, victim, port).talk(greeting)
         for size in request * repeats:
             if size > 0:
                 connection.say(size + dice.randrange(padding))
@@ -216,7 +245,7 @@ def request_flood(net: Network) -> Parties:
     )
     # Waiting for each reply is only a flood where the round trip is short.
     waits = net.stack(source).delay + net.stack(victim).delay < 0.001
-    reply = dice.pick(0, dice.count(4, 1400)) if waits else 0
+    reply = dice.pick(0, dice.count(4, 1400)) if waits and gap < 1 / 3000 else 0
     opening = dice.pick((), (), (30, -4))
     for index in range(1, count + 1):
         connection = Connection(net, dice.random() / 100, source, victim, port).talk(opening)
@@ -228,7 +257,11 @@ def request_flood(net: Network) -> Parties:
 
 
 def udp_reflection(net: Network) -> Parties:
-    dice, flood = net.dice, Flood(net, net.dice.count(5, 8000), slowest=15)
+    return reflect_udp(Flood(net, net.dice.count(5, 8000), slowest=15))
+
+
+def reflect_udp(flood: Flood) -> Parties:
+    net, dice = flood.net, flood.net.dice
     senders, count = flood.senders, flood.count
     vectors = np.array(dice.sample(AMPLIFIERS, dice.pick(1, 1, 1, 2, 3)))
     port, least, most = vectors[senders % len(vectors)].T
@@ -244,8 +277,12 @@ def udp_reflection(net: Network) -> Parties:
 
 
 def synack_reflection(net: Network) -> Parties:
-    dice, flood = net.dice, Flood(net, net.dice.count(5, 8000), slowest=20)
-    flags = np.where(flood.senders % 100 < dice.pick(0, 0, 15), RST | ACK, SYN | ACK)
+    return reflect_syn_acks(Flood(net, net.dice.count(5, 8000), slowest=20))
+
+
+def reflect_syn_acks(flood: Flood) -> Parties:
+    net, dice = flood.net, flood.net.dice
+    flags = np.where(flood.senders % 100 < dice.pick(0, 0, 15, 60), RST | ACK, SYN | ACK)
     options = np.where(flags & SYN, dice.pick(0, 4, 4, 20), 0)
     ports: dict[str, ArrayLike] = {
         "sport": dice.choice(COMMON_PORTS),

@@ -1,43 +1,84 @@
-"""Password guessing: parallel tasks, each opening one connection after another."""
+"""Password guessing: by parallel tasks, slowly over hours, or by a crowd."""
 
 import heapq
 
+from nad_training.lab.logins import REMOTE_LOGINS, Dialect
 from nad_training.lab.network import Network, Parties
-from nad_training.lab.protocols import LOGINS, vary
+from nad_training.lab.protocols import LOGINS
 from nad_training.lab.tcp import Connection, any_ending
+
+# Some protocols pad or hash the password, and Base64 leaves it few lengths.
+_PASSWORD_LENGTHS = {"ssh": 1, "vnc": 1, "mysql": 1, "rdp": 1, "smb": 1, "http_basic": 3}
+
+
+class Guesser:
+    """One tool's habits."""
+
+    def __init__(self, net: Network, service: str) -> None:
+        self.net, dice = net, net.dice
+        self.dialect, self.ending = Dialect(dice, service), any_ending(dice)
+        most = self.dialect.most_attempts
+        self.attempts = dice.pick(1, 1, dice.count(1, most), min(6, most))
+        self.penalty = dice.pick(0, dice.log(0.005, 0.5), dice.uniform(1, 4))
+        self._lengths = _PASSWORD_LENGTHS.get(service, 9) + dice.pick(0, 0, 12)  # names vary too
+
+    def guess(self, time: float, source: int, victim: int) -> float:
+        """One connection. Returns when it ends."""
+        dice, dialect = self.net.dice, self.dialect
+        *asking, secret, verdict = dialect.attempt
+        connection = Connection(self.net, time, source, victim, dialect.port).talk(dialect.greeting)
+        for _ in range(self.attempts):
+            connection.talk(asking).say(secret + dice.randrange(self._lengths))
+            connection.say(verdict, self.penalty * dice.uniform(0.85, 1.15) or None)
+        return connection.talk(dialect.farewell).close(self.ending)
 
 
 def guess_passwords(net: Network, services: tuple[str, ...]) -> Parties:
     dice, (source, victim) = net.dice, net.pair()
     service = dice.choice(services)
-    login = LOGINS[service]
-    greeting, (*asking, secret, verdict) = vary(dice, login.greeting), vary(dice, login.attempt)
-    farewell, ending = vary(dice, dice.pick((), (), (6, -14), (-40,), (36,))), any_ending(dice)
-    attempts = dice.pick(1, dice.count(1, login.most_attempts), min(6, login.most_attempts))
-    penalty = dice.pick(0, dice.log(0.005, 0.5), dice.uniform(1, 4))
-    pause = dice.pick(dice.log(1e-4, 0.02), dice.log(0.02, 1))
-    # Some protocols pad or hash the password, and Base64 leaves it few lengths.
-    lengths = {"ssh": 1, "vnc": 1, "mysql": 1, "http_basic": 3}.get(service, 9)
-    tasks = dice.pick(1, 4, 16, dice.count(1, 64))
-    if not login.greeting or service == "https_form":
+    tool, tasks = Guesser(net, service), dice.pick(1, 1, 4, 16, dice.count(1, 64))
+    pause = dice.pick(dice.log(1e-4, 0.02), dice.log(0.02, 1), dice.log(0.02, 8))
+    if not LOGINS[service].greeting or service == "https_form":
         # With no dialogue to give it away, a slow guesser looks just like an app that polls.
-        tasks, penalty, pause = max(tasks, 4), min(penalty, 0.5), min(pause, 0.1)
-        if net.stack(source).delay + net.stack(victim).delay < 0.005 and dice.chance(0.5):
-            tasks, penalty, pause = dice.count(1, 4), 0, dice.log(1e-4, 0.01)
+        tasks, tool.penalty, pause = max(tasks, 4), min(tool.penalty, 0.5), min(pause, 0.1)
+        if net.stack(source).delay + net.stack(victim).delay < 0.005 and dice.chance(0.4):
+            tasks, tool.penalty, pause = dice.count(1, 4), 0, dice.log(1e-4, 0.01)
         elif dice.chance(0.5):  # as hydra does by default
-            tasks, attempts, penalty, pause = 16, 1, 0, dice.uniform(0.05, 0.3)
+            tasks, tool.attempts, tool.penalty, pause = 16, 1, 0, dice.uniform(0.05, 0.3)
     # Past a limit, such as sshd's MaxStartups, the server hangs up on some connections at once.
     turned_away = dice.pick(0, dice.random() / 2) if tasks > 10 else 0
+    victims = [victim, *net.hosts(dice.pick(0, 0, 0, 0, dice.count(1, 12)), inside=True).tolist()]
     ready = sorted(dice.random() * dice.log(0.001, 1) for _ in range(tasks))
-    for index in range(dice.pick(10_000, dice.count(25, 1000))):
-        if index >= 25 and net.full:
+    for index in range(dice.pick(10_000, dice.count(25, 1000)) * len(victims)):
+        if index >= 25 * len(victims) and net.full:
             break
-        connection = Connection(net, ready[0], source, victim, login.port)
-        if not dice.chance(turned_away):
-            connection.talk(greeting)
-            for _ in range(attempts):
-                connection.talk(asking).say(secret + dice.randrange(lengths))
-                connection.say(verdict, penalty * dice.uniform(0.85, 1.15) or None)
-            connection.talk(farewell)
-        heapq.heapreplace(ready, connection.close(ending) + pause * dice.uniform(0.8, 1.2))
+        victim = victims[index % len(victims)]
+        if dice.chance(turned_away):
+            done = Connection(net, ready[0], source, victim, tool.dialect.port).close(tool.ending)
+        else:
+            done = tool.guess(ready[0], source, victim)
+        heapq.heapreplace(ready, done + pause * dice.uniform(0.8, 1.2))
+    return source, dice.many.permutation(victims)
+
+
+def slow_guessing(net: Network) -> Parties:
+    """Few enough tries to stay under a lock-out."""
+    dice, (source, victim) = net.dice, net.pair()
+    tool = Guesser(net, dice.choice((*REMOTE_LOGINS, "rdp")))
+    tool.dialect.port = LOGINS[tool.dialect.service].port
+    for time in dice.times(dice.count(40, 150), 1 / dice.log(10, 500)):
+        tool.guess(time, source, victim)
     return source, victim
+
+
+def crowd_guessing(net: Network) -> Parties:
+    """A botnet shares out the list, so that no source tries often."""
+    dice, victim, service = net.dice, net.host(inside=True), net.dice.choice(REMOTE_LOGINS)
+    sources = net.hosts(dice.count(5, 400), inside=dice.chance(0.15))
+    tools = [Guesser(net, service) for _ in range(dice.pick(1, 1, 2, 4))]
+    for tool in tools:
+        tool.dialect.port = LOGINS[service].port
+    for time in dice.times(dice.count(70, 250), dice.log(1 / 120, 20)):
+        source = int(dice.choice(sources))
+        tools[source % len(tools)].guess(time, source, victim)
+    return sources, victim

@@ -8,9 +8,11 @@ import numpy as np
 
 from nad_agent import kinds
 from nad_agent.kinds import Kind
-from nad_training.lab import admins, devices, floods, impair, media, scans, servers, transfers, web
+from nad_training.lab import (
+    admins, bursts, devices, floods, impair, media, peers, scans, servers, spread, transfers, web,
+)
 from nad_training.lab.dice import Dice
-from nad_training.lab.guessing import guess_passwords
+from nad_training.lab.guessing import crowd_guessing, guess_passwords, slow_guessing
 from nad_training.lab.network import MDNS_GROUP, Network, Parties
 from nad_training.lab.packets import Packets
 from nad_training.lab.scenario import Attack, Scenario, label
@@ -36,10 +38,26 @@ def _recipes(
     return {name: Recipe(writer, kind, budget) for name, writer in writers.items()}
 
 
+def _refusals_only(net: Network) -> None:
+    """A one-way mirror shows only how a scanned or flooded server answers."""
+    while not net.written:
+        attack = Network(str(net.dice.random()), net.budget)
+        if net.dice.chance(0.7):
+            scans.port_scan(attack, net.dice.pick("syn", "connect", "stealth", "udp"))
+        else:
+            floods.syn_flood(attack)
+        rows = attack.rows()
+        if rows["reply"].sum() >= 20:
+            net.add(rows[rows["reply"]], reply=False)
+
+
 SCENARIOS: dict[str, Recipe] = {
     **_recipes(
         kinds.SCAN,
         scans.slow_port_scan,
+        scans.creeping_port_scan,
+        scans.creeping_sweep,
+        scans.scanner_crowd,
         scans.lan_sweep,
         scans.worm,
         scans.block_scan,
@@ -76,7 +94,8 @@ SCENARIOS: dict[str, Recipe] = {
         one_flow_udp_flood=partial(floods.udp_flood, one_flow=True),
         one_flow_icmp_flood=partial(floods.icmp_flood, one_flow=True),
     ),
-    **_recipes(kinds.FLOOD, floods.udp_blast, budget=LARGE),
+    **_recipes(kinds.FLOOD, floods.udp_blast, spread.spread_flood, budget=LARGE),
+    **_recipes(kinds.REFLECTION, spread.spread_reflection, budget=LARGE),
     **_recipes(
         kinds.REFLECTION,
         floods.udp_reflection,
@@ -94,6 +113,8 @@ SCENARIOS: dict[str, Recipe] = {
     ),
     **_recipes(
         kinds.BRUTE_FORCE,
+        slow_guessing,
+        crowd_guessing,
         ssh_guessing=partial(guess_passwords, services=("ssh",)),
         text_guessing=partial(guess_passwords, services=("ftp", "ftp", "telnet", "smtp", "pop3")),
         binary_guessing=partial(guess_passwords, services=("mysql", "rdp", "smb", "vnc", "mqtt")),
@@ -118,7 +139,17 @@ SCENARIOS: dict[str, Recipe] = {
         transfers.bittorrent,
         admins.interactive_shell,
         admins.scripted_logins,
-        admins.ssh_jobs,
+        admins.login_jobs,
+        admins.path_monitor,
+        bursts.site_mirror,
+        bursts.ranged_download,
+        bursts.dns_burst,
+        bursts.covert_tunnel,
+        bursts.lease_offers,
+        peers.peer_dialling,
+        peers.blocked_pool,
+        servers.idle_sessions,
+        servers.busy_subnet,
         transfers.passive_ftp,
         admins.ping,
         admins.traceroute,
@@ -140,6 +171,9 @@ SCENARIOS: dict[str, Recipe] = {
         devices.ntp_pool,
         devices.mqtt_publishers,
         devices.cyclic_io,
+        ssh_jobs=partial(admins.login_jobs, services=("ssh",)),
+        slow_dialling=partial(peers.peer_dialling, rates=(0.01, 1)),
+        refusals_only=_refusals_only,
         uplink_down=partial(devices.outage, failures=("silent", "unreachable")),
         dns_down=partial(devices.outage, failures=("dns_silent", "dns_refused", "dns_error")),
         cloud_down=partial(devices.outage, failures=("silent", "refused", "refused", "hang_up")),

@@ -8,7 +8,7 @@ from nad_training.lab.packets import ACK, FIN, HOST_UNREACHABLE, PSH, RST, SYN, 
 from nad_training.lab.protocols import COMMON_PORTS, TLS, syns
 from nad_training.lab.tcp import CLIENT_RESETS, Connection, any_ending
 
-STEALTH_FLAGS = (FIN, 0, FIN | PSH | URG, ACK, ACK, FIN | ACK)
+STEALTH_FLAGS = (FIN, 0, FIN | PSH | URG, ACK, ACK, FIN | ACK, SYN | ACK)
 
 
 class Scanner:
@@ -57,6 +57,8 @@ class Scanner:
             return syns(net, times, self.host, hosts, ports)
         # nmap, masscan and hping keep one source port; scripts take a new one for each probe.
         own: list[int | Integers] = [dice.ports(count), dice.randrange(32768, 65000)]
+        if dice.chance(0.06):  # to pass a careless firewall
+            own = [dice.pick(20, 53, 80)]
         fields: dict[str, int | Integers] = {"sport": dice.choice(own), "dport": ports}
         if self.method == "udp":
             fields["payload"] = dice.sizes(count, 4, 120) * dice.mask(count, dice.pick(0, 0.05, 1))
@@ -119,6 +121,50 @@ def port_scan(net: Network, method: str, rates: tuple[float, float] = (3, 50_000
 
 def slow_port_scan(net: Network) -> Parties:
     return port_scan(net, net.dice.pick("syn", "syn", "connect", "stealth", "udp"), (1 / 15, 3))
+
+
+def creeping_port_scan(net: Network) -> Parties:
+    """A few ports in any ten minutes."""
+    dice, (source, target) = net.dice, net.pair()
+    count = dice.count(40, 300)
+    Scanner(net, source, dice.pick("syn", "syn", "connect", "stealth", "udp")).scan(
+        dice.times(count, 1 / dice.log(15, 400)),
+        np.full(count, target),
+        _ports(dice, count),
+        dice.count(1, 4) / count,
+        _closed_share(dice),
+    )
+    return source, target
+
+
+def creeping_sweep(net: Network) -> Parties:
+    """A few hosts in any ten minutes: of one network, or over TCP of the whole internet."""
+    dice, source, count = net.dice, net.host(), net.dice.count(100, 600)
+    method = dice.pick("syn", "syn", "syn", "connect", "udp", "ping")
+    is_local = method in ("udp", "ping") or dice.chance(0.7)
+    targets = net.hosts(dice.pick(count, 20 * count), inside=is_local)
+    targets = dice.pick(targets, *[dice.many.permutation(targets)] * 2)[:count]
+    Scanner(net, source, method).scan(
+        dice.times(count, 1 / dice.log(4, 200)),
+        targets,
+        np.full(count, dice.choice(COMMON_PORTS)),
+        dice.pick(0, dice.log(0.005, 0.15)),
+        dice.pick(0, dice.random()),
+    )
+    return source, targets
+
+
+def scanner_crowd(net: Network) -> Parties:
+    """Many scan at once, each the ports of one host."""
+    dice = net.dice
+    sources = net.hosts(dice.count(5, 150))
+    targets = net.hosts(dice.pick(1, len(sources), dice.count(1, len(sources))), inside=True)
+    count, rate = max(25, net.budget // 2 // len(sources)), dice.log(3, 1000)
+    ports, closed, spread = _ports(dice, count), _closed_share(dice), dice.log(0.1, 30)
+    for source, target in zip(sources.tolist(), np.resize(targets, len(sources)), strict=True):
+        times = dice.random() * spread + dice.times(count, rate)
+        Scanner(net, source, "syn").scan(times, np.full(count, target), ports, 0.02, closed)
+    return sources, targets
 
 
 def range_scan(net: Network) -> Parties:
@@ -190,11 +236,13 @@ def lan_sweep(net: Network) -> Parties:
 def worm(net: Network) -> Parties:
     """An infected device tries random addresses on the internet."""
     dice, source = net.dice, net.host(inside=True)
-    targets = net.hosts(dice.count(100, max(100, net.budget / 2)), inside=False)
+    targets = net.hosts(dice.count(60, max(100, net.budget / 2)), inside=False)
+    if dice.chance(0.2):  # from a list, with repeats
+        targets = dice.many.choice(targets, len(targets))
     ports = dice.many.choice(_few_ports(dice, 1, 3), len(targets))
-    times = dice.times(len(targets), dice.log(1, 5000))
-    scanner = Scanner(net, source, dice.pick("syn", "syn", "connect", "connect", "udp"))
-    scanner.scan(times, targets, ports, dice.log(0.001, 0.05), dice.log(0.005, 0.2))
+    times = dice.times(len(targets), dice.log(1, 80_000))
+    scanner = Scanner(net, source, dice.pick("syn", "syn", "connect", "udp", "udp"))
+    scanner.scan(times, targets, ports, dice.log(0.0005, 0.08), dice.log(0.001, 0.2))
     return source, targets
 
 

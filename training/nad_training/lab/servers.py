@@ -103,6 +103,51 @@ def idle_clients(net: Network) -> None:
         connection.leave_open()
 
 
+def idle_sessions(net: Network) -> None:
+    """Devices behind one address, or a mail program's folders: each signs on, and then waits."""
+    dice, (gateway, server) = net.dice, net.pair()
+    clients = [gateway, *net.hosts(dice.pick(0, 0, 0, dice.count(1, 5))).tolist()]
+    count, greeting = dice.count(24, 300), dice.pick((), (), web_greeting(dice))
+    mqtt = (dice.count(14, 120), -4, *dice.pick((), (25, -5), (25, -5), (25, -5, 60, -4)))
+    imap = vary(dice, (-110, 40, -300, 25, -380, 10, -10))
+    sign_on, beat, period = dice.pick(
+        (mqtt, (2, -2), dice.pick(15, 30, 60, 60, dice.log(5, 300))),
+        (mqtt, (2, -2), dice.pick(15, 30, 60, 60, dice.log(5, 300))),
+        (imap, dice.pick((-17,), (6, -30, 10, -10)), dice.log(30, 1700)),
+        (vary(dice, (400, -170, 80, -60)), dice.pick((6, -2), (-2, 6)), dice.log(10, 120)),
+    )
+    if greeting:  # TLS adds to each message
+        sign_on, beat = (tuple(n + (29 if n > 0 else -29) for n in each) for each in (sign_on, beat))
+    for start in dice.times(count, dice.log(0.1, 300)):
+        link = Connection(net, start, dice.choice(clients), server, 1883)
+        link.talk(greeting).talk(sign_on)
+        for _ in range(min(20, max(2, net.budget // count // 4))):
+            link.say(beat[0], period).talk(beat[1:])
+        link.leave_open()
+
+
+def busy_subnet(net: Network) -> None:
+    """Every host of a subnet is sent UDP: by pollers, or by the servers that it has asked."""
+    dice, count = net.dice, net.budget // 3
+    hosts = dice.many.choice(net.hosts(dice.count(20, 250), inside=True), count)
+    if dice.chance(0.5):
+        pollers, size = dice.many.choice(net.hosts(dice.count(1, 3)), count), dice.count(12, 120)
+        times, own = dice.times(count, dice.log(100, 1500)), dice.ports(count)
+        asked = net.send(times, pollers, hosts, sport=own, dport=161, payload=size)
+        net.serve(net.some(asked, dice.uniform(0.85, 1)), dice.sizes(count, 20, 600)[0])
+        return
+    # The tap sees only what comes in: answers to look-ups, and QUIC.
+    times, own = dice.times(count, dice.log(30, 300)), dice.many.integers(32768, 61000, count)
+    is_quic, servers = dice.mask(count, dice.uniform(0.05, 0.4)), net.hosts(200, inside=False)
+    senders = np.where(is_quic, dice.many.choice(servers, count), servers[0])
+    sizes = np.where(is_quic, 1250, 45 + dice.many.exponential(70, count).astype(int))
+    ports = np.where(is_quic, 443, 53)
+    sent = net.send(times, senders, hosts, sport=ports, dport=own, payload=sizes)[is_quic]
+    for _ in range(12):
+        later, sizes = sent["time"] + dice.log(0.001, 0.3), dice.many.integers(25, 1350, len(sent))
+        sent = net.some(net.add(sent, time=later, payload=sizes), 0.9)
+
+
 def monitoring(net: Network) -> None:
     """Tens of known hosts, nearly all of them up, are checked round after round."""
     dice, monitor = net.dice, net.host(inside=True)

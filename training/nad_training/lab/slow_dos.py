@@ -18,7 +18,7 @@ class Hoarder:
             "headers": [(request,), (20, request // 2), (20, request // 3, 35)],
             "body": [(request,), (request, trickle)],
             "read": [(request, -dice.count(30, 4000))],
-            "idle": [(), (), (request, -dice.count(150, 3000)), (dice.count(14, 60), -4)],
+            "idle": [(), (), (), (request, -dice.count(150, 3000)), (dice.count(14, 60), -4)],
         }
         self.opening = dice.pick((), (), (), web_greeting(dice)) + dice.choice(openings[method])
 
@@ -45,6 +45,8 @@ def slow_dos(net: Network, method: str) -> Parties:
     dice, tool = net.dice, Hoarder(net, method)
     sources, victim = net.hosts(dice.pick(1, 1, 1, 1, dice.count(2, 5))), net.host(inside=True)
     count = dice.count(40 * len(sources), max(300, net.budget / 10))
+    if method == "idle" and tool.opening:  # fewer that are served are some gateway's clients
+        count += 300
     starts = dice.times(count, dice.pick(dice.log(2, 200), dice.log(200, 5000)))
     end = starts[-1] + tool.period * min(20, max(2, net.budget / count / 3))
     capacity = dice.pick(count, dice.randint(max(30, count // 4), count))

@@ -67,7 +67,7 @@ def offline_apps(net: Network) -> None:
     count, failure = dice.count(30, 600), dice.pick("silent", "silent", "silent", "refused", "icmp")
     for _ in range(dice.pick(0, dice.count(1, 20))):
         visit(net, -dice.log(1, 300), client, int(dice.choice(servers.tolist())))
-    times = dice.times(count, dice.log(0.03, 3))
+    times = dice.times(count, dice.log(0.02, 3))
     chosen = (len(servers) * dice.many.random(count) ** dice.uniform(1, 2)).astype(int)
     tries = syns(net, times, client, servers[chosen], ports[chosen])
     if failure == "refused":

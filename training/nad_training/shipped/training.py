@@ -18,7 +18,7 @@ from nad_training.transfer.autoencoder import Autoencoder
 from nad_training.transfer.training import Settings, Source, train
 
 AUTOENCODER_FILE = "autoencoder.npz"
-THRESHOLDS = Thresholds(alarm=0.95, veto=0.7)  # chosen with `build-models --validate`
+THRESHOLDS = Thresholds(alarm=0.95, veto=0.02)  # chosen with `build-models --validate`
 KNOWN_ROWS_PER_CLASS = 2
 
 
@@ -35,8 +35,9 @@ class Models(NamedTuple):
 
 def fit(table: TrainingSet, effort: Effort) -> Models:
     ebf = ExtraBoostingForest(
-        n_trees=20,
-        max_depth=18,
+        n_trees=12,
+        max_depth=24,
+        max_leaves=300,
         min_samples_leaf=8,
         boosting_rounds=60,
         boosting_depth=7,

@@ -28,6 +28,7 @@ class AttackDetector(Detector):
         chosen = settings.detectors
         names = [name for name in (EBF, AE2) if chosen is None or name in chosen]
         self._ensemble = load_ensemble(settings.models or MODELS, names)
+        self.streams = self._ensemble.streams
 
     def observe(self, batch: Batch) -> Iterator[Flagged]:
         """The ledger keeps in step with the findings, so no alert counts a later packet."""

@@ -1,4 +1,4 @@
-"""EBF and AE2 side by side: which snapshots are findings, and of what kind."""
+"""EBF and AE2 together: which snapshots are findings, of what kind, and how much each weighs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -6,14 +6,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nad_agent.detectors.attacks import AE2, EBF
+from nad_agent.detectors.attacks import AE2, EBF, sizes
 from nad_agent.detectors.attacks.features import FEATURES, feature_matrix
 from nad_agent.detectors.attacks.manifest import Thresholds
-from nad_agent.detectors.attacks.verdicts import Flagged, findings_of
+from nad_agent.detectors.attacks.verdicts import Flagged, Judgement, findings_of
 from nad_agent.kinds import Kind
 from nad_agent.meter.records import Records
+from nad_agent.meter.streams import EVERY_SNAPSHOT, SNAPSHOTS, Stream
 
 FeatureRows = NDArray[np.float32]
+
+# A finding's weight, by how far the models' mean log-odds lie above those of their alarms.
+MARGINS, WEIGHTS = (-2.0, -1e-6, 0.0, 3.0), (0.0, 0.5, 1.0, 2.0)
+SUREST = 0.9995  # beyond this, one model's certainty would drown the other's doubt
 
 
 class Scorer(NamedTuple):
@@ -22,7 +27,7 @@ class Scorer(NamedTuple):
 
 
 class Ensemble:
-    """A snapshot is a finding if one model flags it and none vetoes it."""
+    """Averages the models' log-odds, so that one that is sure carries one that is in doubt."""
 
     def __init__(
         self, scorers: Mapping[str, Scorer], features: Sequence[str], kinds: Sequence[Kind]
@@ -31,35 +36,90 @@ class Ensemble:
         is_all = tuple(features) == FEATURES
         self._columns = slice(None) if is_all else [FEATURES.index(name) for name in features]
 
+    @property
+    def streams(self) -> tuple[Stream, ...]:
+        has_floors = set(self._kinds) <= set(sizes.KINDS_WITH_FLOORS)
+        return (SNAPSHOTS,) if has_floors else (SNAPSHOTS, EVERY_SNAPSHOT)
+
     def rows(self, snapshots: Records) -> FeatureRows:
         return np.ascontiguousarray(feature_matrix(snapshots)[:, self._columns])
 
     def findings(self, snapshots: Records) -> list[Flagged]:
         if not len(snapshots):
             return []
-        rows, kept = self.rows(snapshots), np.arange(len(snapshots))
+        possible = np.transpose([sizes.is_large_enough(snapshots, kind) for kind in self._kinds])
+        large = np.flatnonzero(possible.any(axis=1))
+        kept, answers = self._answers(snapshots, large)
+        if not len(kept):
+            return []
+        # What a model gives to a kind that the snapshot is too small for counts for nothing.
+        by_kind = {name: answer[:, 1:] * possible[kept] for name, answer in answers.items()}
+        margins = {
+            name: _log_odds(shares.sum(axis=1)) - _log_odds(self.scorers[name].thresholds.alarm)
+            for name, shares in by_kind.items()
+        }
+        weights = np.interp(np.mean(list(margins.values()), axis=0), MARGINS, WEIGHTS)
+        flagged = np.flatnonzero(weights)
+        shares = np.mean(list(by_kind.values()), axis=0)[flagged]
+        # A near miss is credited to the model that came nearest.
+        least = np.minimum(np.max(list(margins.values()), axis=0), 0)
+        judgement = Judgement(
+            [self._kinds[best] for best in shares.argmax(axis=1)],
+            shares.sum(axis=1),
+            weights[flagged],
+            {name: (margin >= least)[flagged] for name, margin in margins.items()},
+        )
+        return findings_of(snapshots.take(kept[flagged]), judgement)
+
+    def _answers(
+        self, snapshots: Records, kept: NDArray[np.intp]
+    ) -> tuple[NDArray[np.intp], dict[str, FeatureRows]]:
+        """Of the snapshots at those places, the ones that no model vetoes, and their answers."""
         answers: dict[str, FeatureRows] = {}
-        # AE2 goes first: it costs far less, and its veto spares EBF most rows.
+        if not len(kept):
+            return kept, answers
+        rows = self.rows(snapshots if len(kept) == len(snapshots) else snapshots.take(kept))
+        # AE2 goes first: it costs far less, and spares EBF the rows that it is sure are benign.
         for detector in sorted(self.scorers, key=lambda name: name == EBF):
             predict, thresholds = self.scorers[detector]
             answers[detector] = predict(rows)
             stands = 1 - answers[detector][:, 0] >= thresholds.veto
-            if not stands.any():
-                return []
             rows, kept = rows[stands], kept[stands]
             answers = {name: answer[stands] for name, answer in answers.items()}
+            if not len(kept):
+                break
+        return kept, answers
 
+
+class VetoEnsemble(Ensemble):
+    """For models of format 1: a snapshot is a finding if one flags it and none vetoes it."""
+
+    @property
+    def streams(self) -> tuple[Stream, ...]:
+        return SNAPSHOTS, EVERY_SNAPSHOT
+
+    def findings(self, snapshots: Records) -> list[Flagged]:
+        kept, answers = self._answers(snapshots, np.arange(len(snapshots)))
+        if not len(kept):
+            return []
         flags = {
             name: 1 - answers[name][:, 0] >= scorer.thresholds.alarm
             for name, scorer in self.scorers.items()
         }
-        flagged = np.flatnonzero(np.any(list(flags.values()), axis=0))
-        scores = 1 - np.mean([answer[flagged, 0] for answer in answers.values()], axis=0)
-        # On sources left out of training, EBF names the kind more often rightly than AE2.
-        namer = EBF if EBF in answers else AE2
-        return findings_of(
-            snapshots.take(kept[flagged]),
-            [self._kinds[best] for best in answers[namer][flagged, 1:].argmax(axis=1)],
-            scores.tolist(),
-            [tuple(name for name in flags if flags[name][row]) for row in flagged],
+        snapshots = snapshots.take(kept)
+        named = answers[EBF if EBF in answers else AE2][:, 1:].argmax(axis=1)
+        possible = [sizes.is_large_at_one_host(snapshots, kind) for kind in self._kinds]
+        is_possible = np.array(possible)[named, np.arange(len(named))]
+        flagged = np.flatnonzero(np.any(list(flags.values()), axis=0) & is_possible)
+        judgement = Judgement(
+            [self._kinds[best] for best in named[flagged]],
+            1 - np.mean([answer[flagged, 0] for answer in answers.values()], axis=0),
+            np.ones(len(flagged)),
+            {name: flag[flagged] for name, flag in flags.items()},
         )
+        return findings_of(snapshots.take(flagged), judgement)
+
+
+def _log_odds(probability: NDArray[np.float32] | float) -> NDArray[np.float64]:
+    bounded = np.clip(np.asarray(probability, float), 1 - SUREST, SUREST)
+    return np.asarray(np.log(bounded / (1 - bounded)))

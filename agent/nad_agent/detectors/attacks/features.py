@@ -56,12 +56,15 @@ def looks_like_reply(flows: Records) -> NDArray[np.bool_]:
     from_service = (ends["source_port"] < _FIRST_CLIENT_PORT) & (
         ends["destination_port"] >= _FIRST_CLIENT_PORT
     )
-    return np.asarray(
+    began_as_reply = (
         (flows["began_backward"] > 0)
         | (is_icmp & ~is_icmp_request)
         | (flag_count(out, "RST") == out["length"]["count"])
         | (from_service & (flag_count(out, "SYN") == 0))
     )
+    driver = from_first_sender(flows, out, flows["row"]["backward"])
+    mostly_replies = 2 * driver["reply_packets"] > driver["length"]["count"]
+    return np.where(flows["is_turned"], mostly_replies, began_as_reply)
 
 
 def _features(snapshots: Records) -> Features:
@@ -74,6 +77,12 @@ def _features(snapshots: Records) -> Features:
         for name, values in _sessions(snapshots[scope]):
             yield f"{scope}_{name}", values
     yield from _relations(snapshots)
+    # Models of format 1 know only those above.
+    yield from _progress(snapshots["flow"])
+    yield from _service_given(snapshots)
+    yield from _last_dialogue(snapshots["channel"]["dialogue"])
+    yield from _subnet(snapshots)
+    yield from _hours(snapshots)
 
 
 def _flow(flows: Records, now: NDArray[np.int64]) -> Features:
@@ -85,7 +94,7 @@ def _flow(flows: Records, now: NDArray[np.int64]) -> Features:
     yield "is_headless", ends["headless"]
     yield "is_to_group", _is_to_group(flows)
     yield "looks_like_reply", looks_like_reply(flows)
-    yield "began_with_syn_ack", flows["began_backward"]
+    yield "began_with_syn_ack", flows["began_backward"] > flows["is_turned"]
     for fact in ("answered", "refused", "established", "ended", "greeted"):
         yield f"is_{fact}", flows["facts"] & FACTS[fact] > 0
     yield "age", np.minimum(now - flows["began"], 120 * SECOND) / SECOND
@@ -180,6 +189,69 @@ def _relations(snapshots: Records) -> Features:
     yield "pair_mirrored", _share(snapshots["flows_back"], pair["flows"])
     yield "source_mirrored", _share(snapshots["flows_to_source"], source["flows"])
     yield "destination_mirrored", _share(snapshots["flows_by_destination"], destination["flows"])
+
+
+def _progress(flows: Records) -> Features:
+    out = from_first_sender(flows, flows["row"]["forward"], flows["row"]["backward"])
+    yield "futile_share", ratio(out["futile_packets"], out["length"]["count"])
+    yield "is_refusal", flows["is_refusal"]
+    yield "has_expired", flows["has_expired"]
+    yield "replies_sent", flows["dialogue"]["replies_sent"]
+
+
+def _service_given(snapshots: Records) -> Features:
+    """Whether the other side serves these requests, and whether their sender waits for it."""
+    source, pair = snapshots["source"]["past"], snapshots["pair"]["past"]
+    arriving = snapshots["destination"]["recent"]
+    yield "pair_expired", _share(pair["expired"], pair["flows"])
+    yield "source_expired", _share(source["expired"], source["flows"])
+    yield "source_reply_share", ratio(source["packets_in"], source["packets_out"])
+    yield "source_served_bytes", ratio(source["bytes_in"], source["served"])
+    yield "destination_reply_share", ratio(arriving["packets_in"], arriving["packets_out"])
+    yield "destination_amplification", ratio(arriving["bytes_in"], arriving["bytes_out"])
+    own_packets = snapshots["pair"]["recent"]["packets_out"]
+    yield "pair_share_of_packets", _share(own_packets, arriving["packets_out"])
+    for scope in ("service", "channel"):
+        past = snapshots[scope]["past"]
+        yield f"{scope}_same_reply", _share(past["same_reply"], past["ended"])
+        yield f"{scope}_rejected", _share(past["rejected"], past["ended"])
+        yield f"{scope}_overlapping", _share(past["overlapping"], past["flows"])
+        yield f"{scope}_concurrency", past["seconds"] / _span(past)
+
+
+def _last_dialogue(dialogue: Records) -> Features:
+    """A failed login ends on a short verdict. One that succeeds goes on to do some work."""
+    for number in range(3):
+        yield f"last_reply_{number + 1}", dialogue["replies"][:, number]
+    for name in ("request", "reply_wait", "repeated_replies", "replies_sent", "server_ended"):
+        yield f"last_{name}", dialogue[name]
+
+
+def _subnet(snapshots: Records) -> Features:
+    load = snapshots["subnet"]
+    yield "subnet_packets", load["packets_out"]
+    yield "subnet_hosts", load["hosts"]
+    yield "subnet_packets_per_host", ratio(load["packets_out"], load["hosts"])
+    yield "subnet_packet_size", ratio(load["bytes_out"], load["packets_out"])
+    yield "subnet_reply_share", ratio(load["packets_in"], load["packets_out"])
+    yield "subnet_answered", ratio(load["answered"], load["flows"])
+    own_packets = snapshots["source"]["recent"]["packets_out"]
+    yield "source_share_of_subnet", _share(own_packets, load["packets_out"])
+
+
+def _hours(snapshots: Records) -> Features:
+    for scope in ("sweep", "pair", "service", "channel"):
+        tally = snapshots["hours"][scope]
+        suspect = tally["suspect"]
+        yield f"{scope}_hours_suspect", suspect
+        yield f"{scope}_hours_suspect_share", ratio(suspect, tally["flows"])
+        yield f"{scope}_hours_alike", ratio(tally["alike"], suspect)
+        if scope != "channel":
+            yield f"{scope}_hours_members", tally["members"]
+        if scope in ("sweep", "pair"):
+            yield f"{scope}_hours_novelty", ratio(tally["members"], suspect)
+        else:
+            yield f"{scope}_hours_rejected", ratio(tally["rejected"], suspect)
 
 
 def _span(counts: Records) -> NDArray[np.float64]:

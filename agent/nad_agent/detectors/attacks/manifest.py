@@ -8,7 +8,8 @@ import msgspec
 from nad_agent.errors import UsageError
 
 FILE_NAME = "manifest.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+VETO_FORMAT = 1  # its models judge apart, and each can overrule the other
 BENIGN = "benign"
 
 Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -49,9 +50,9 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         text = path.read_text("utf-8-sig")
         version = msgspec.json.decode(text, type=_Versioned).format_version
-        if version != FORMAT_VERSION:
+        if not 1 <= version <= FORMAT_VERSION:
             raise UsageError(
-                f"{path} has format version {version}, and this agent reads {FORMAT_VERSION}"
+                f"{path} has format version {version}, and this agent reads 1 to {FORMAT_VERSION}"
             )
         return msgspec.json.decode(text, type=Manifest)
     except OSError as error:

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nad_agent.detectors.attacks import runtime
-from nad_agent.detectors.attacks.ensemble import Ensemble, Scorer
+from nad_agent.detectors.attacks.ensemble import Ensemble, Scorer, VetoEnsemble
 from nad_agent.detectors.attacks.features import FEATURES
-from nad_agent.detectors.attacks.manifest import BENIGN, Manifest, model_path, read_manifest
+from nad_agent.detectors.attacks.manifest import BENIGN, VETO_FORMAT, Manifest, model_path, read_manifest
 from nad_agent.errors import UsageError
-from nad_agent.kinds import ANOMALY, BRUTE_FORCE, FLOOD, REFLECTION, SCAN, SLOW_DOS, kind_named
+from nad_agent.kinds import kind_named
 
 TOLERANCE = 1e-3
 _NAMES_SHOWN = 8
@@ -19,11 +19,9 @@ _NAMES_SHOWN = 8
 
 def load_ensemble(folder: Path, detectors: Collection[str]) -> Ensemble:
     manifest = read_manifest(folder)
-    _refuse_unknown(folder, "features that the agent does not compute", manifest.features, FEATURES)
+    _refuse_unknown_features(folder, manifest.features)
     if manifest.features != [name for name in FEATURES if name in manifest.features]:
         raise UsageError(f"the manifest in {folder} lists features in another order than the agent")
-    kinds = {BENIGN, SCAN, FLOOD, REFLECTION, SLOW_DOS, BRUTE_FORCE, ANOMALY}
-    _refuse_unknown(folder, "classes that are no kind of attack", manifest.classes, kinds)
     if manifest.classes[:1] != [BENIGN] or len(manifest.classes) < 2:
         raise UsageError(f"the models in {folder} need the class {BENIGN!r} first, then attacks")
     scorers = {}
@@ -32,7 +30,9 @@ def load_ensemble(folder: Path, detectors: Collection[str]) -> Ensemble:
             raise UsageError(f"{folder} has no {detector} model; leave it out with --detectors")
         model = OnnxModel(model_path(folder, detector), manifest, detector)
         scorers[detector] = Scorer(model.predict, manifest.models[detector].thresholds)
-    return Ensemble(scorers, manifest.features, [kind_named(name) for name in manifest.classes[1:]])
+    kinds = [kind_named(name) for name in manifest.classes[1:]]
+    ensemble = VetoEnsemble if manifest.format_version == VETO_FORMAT else Ensemble
+    return ensemble(scorers, manifest.features, kinds)
 
 
 class OnnxModel:
@@ -62,8 +62,10 @@ class OnnxModel:
         return np.asarray(np.clip(probabilities, 0, 1))
 
 
-def _refuse_unknown(folder: Path, what: str, names: list[str], known: Collection[str]) -> None:
-    if unknown := [name for name in names if name not in known]:
+def _refuse_unknown_features(folder: Path, names: list[str]) -> None:
+    if unknown := [name for name in names if name not in FEATURES]:
         shown = ", ".join(map(repr, unknown[:_NAMES_SHOWN]))
         more = f" and {len(unknown) - _NAMES_SHOWN} more" if len(unknown) > _NAMES_SHOWN else ""
-        raise UsageError(f"the models in {folder} use {what}: {shown}{more}")
+        raise UsageError(
+            f"the models in {folder} use features that the agent does not compute: {shown}{more}"
+        )

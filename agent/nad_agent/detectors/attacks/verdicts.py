@@ -1,22 +1,22 @@
-"""A flagged snapshot, and the least that each kind of attack amounts to."""
+"""A flagged snapshot, as a finding."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nad_agent import SECOND, kinds
+from nad_agent.detectors.attacks import sizes
 from nad_agent.detectors.attacks.features import looks_like_reply
 from nad_agent.incidents.finding import Finding
-from nad_agent.kinds import Kind
+from nad_agent.kinds import FLOOD, REFLECTION, Kind
 from nad_agent.meter.records import Records, from_first_sender, packed
 
-PATIENCE = 60 * SECOND
+BUSY_PACKETS = 64  # since the flow's last review
 
 
 class Verdict(NamedTuple):
-    """What the models said of a snapshot. Its finding's source is whoever sent first."""
+    """What the models said of a snapshot. Its finding's source is the flow's first sender."""
 
     score: float
     weight: float  # 1 for an ordinary finding, more for a sure or busy one, less for a near miss
@@ -34,31 +34,13 @@ class Verdict(NamedTuple):
 Flagged = Finding[Verdict]
 
 
-def is_large_enough(snapshots: Records, kind: Kind) -> NDArray[np.bool_]:
-    """Anything smaller is neither learned as that kind nor reported."""
-    match kind:
-        case kinds.SCAN:
-            # A device with no uplink tries a few dozen hosts too, but takes minutes over it.
-            is_enough = (
-                (snapshots["pair"]["past"]["ports"] >= 16)
-                | (_targets(snapshots, "recent") >= 16)
-                | (_targets(snapshots, "past") >= 64)
-            )
-        case kinds.BRUTE_FORCE:
-            is_enough = snapshots["channel"]["past"]["established"] >= 10
-        case kinds.SLOW_DOS:
-            is_enough = snapshots["service"]["open"] >= 24
-        case kinds.FLOOD | kinds.REFLECTION:
-            is_enough = snapshots["destination"]["recent"]["packets_out"] >= 200
-        case _:
-            is_enough = snapshots["source"]["past"]["packets_out"] >= 16
-    return np.asarray(is_enough)
+class Judgement(NamedTuple):
+    """What the models said of some snapshots, with an entry for each."""
 
-
-def _targets(snapshots: Records, window: str) -> NDArray[np.float64]:
-    """The ports tried on this host, times the hosts tried on this port."""
-    ports = snapshots["pair"][window]["ports"].astype(float)
-    return np.asarray(ports * snapshots["sweep"][window]["peers"])
+    kinds: Sequence[Kind]
+    scores: NDArray[np.floating]
+    weights: NDArray[np.floating]
+    flags: Mapping[str, NDArray[np.bool_]]  # by model
 
 
 def parties(flows: Records) -> tuple[Records, Records]:
@@ -70,15 +52,10 @@ def parties(flows: Records) -> tuple[Records, Records]:
     )
 
 
-def findings_of(
-    snapshots: Records,
-    named: Sequence[Kind],
-    scores: Sequence[float],
-    detectors: Sequence[tuple[str, ...]],
-) -> list[Flagged]:
+def findings_of(snapshots: Records, judgement: Judgement) -> list[Flagged]:
     flows, ends = snapshots["flow"], snapshots["flow"]["ends"]
     to_destination = snapshots["destination"]["recent"]["packets_out"]
-    is_busy = flows["fresh_packets"] >= 64
+    is_busy = flows["fresh_packets"] >= BUSY_PACKETS
     subjects = (
         *parties(flows),
         from_first_sender(flows, ends["destination_port"], ends["source_port"]),
@@ -89,7 +66,11 @@ def findings_of(
     replies, busy = looks_like_reply(flows).tolist(), is_busy.tolist()
     aimed = (is_busy | (snapshots["service"]["past"]["flows"] >= 8)).tolist()
     main = (2 * snapshots["pair"]["recent"]["packets_out"] > to_destination).tolist()
-    large_enough = {kind: is_large_enough(snapshots, kind) for kind in set(named)}
+    # A busy flow has few snapshots for its size, so each counts for one more.
+    weights = (judgement.weights + (is_busy & (judgement.weights >= 1))).tolist()
+    scores, spread = judgement.scores.tolist(), sizes.is_spread(snapshots).tolist()
+    patience = {kind: sizes.patience(snapshots, kind).tolist() for kind in set(judgement.kinds)}
+    flags = {name: flag.tolist() for name, flag in judgement.flags.items()}
     return [
         Finding(
             time=times[row],
@@ -100,10 +81,10 @@ def findings_of(
             source_mac=macs[row],
             details=Verdict(
                 score=scores[row],
-                weight=2 if busy[row] else 1,
-                patience=PATIENCE,
-                is_spread=False,
-                detectors=detectors[row],
+                weight=weights[row],
+                patience=patience[kind][row],
+                is_spread=spread[row] and kind in (FLOOD, REFLECTION),
+                detectors=tuple(name for name, flag in flags.items() if flag[row]),
                 protocol=protocols[row],
                 looks_like_reply=replies[row],
                 is_busy=busy[row],
@@ -112,6 +93,5 @@ def findings_of(
                 snapshot=snapshots[row : row + 1],
             ),
         )
-        for row, kind in enumerate(named)
-        if large_enough[kind][row]
+        for row, kind in enumerate(judgement.kinds)
     ]

@@ -1,0 +1,101 @@
+"""Which kinds of attack a snapshot is large enough for. It is learned and reported as no other."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nad_agent import SECOND, kinds
+from nad_agent.kinds import Kind
+from nad_agent.meter import floors
+from nad_agent.meter.outbox import FACTS
+from nad_agent.meter.records import Records
+
+Marks = NDArray[np.bool_]
+
+KINDS_WITH_FLOORS = (kinds.SCAN, kinds.FLOOD, kinds.REFLECTION, kinds.SLOW_DOS, kinds.BRUTE_FORCE)
+LEAST_OTHER_PACKETS = 16  # for a class of the user's own
+
+PATIENCE, LONGEST_PATIENCE = 60 * SECOND, 3600 * SECOND
+PATIENT_GAPS = 10  # how many of a slow attack's usual gaps its next finding may take
+
+
+def is_large_enough(snapshots: Records, kind: Kind) -> Marks:
+    is_large = is_large_at_one_host(snapshots, kind)
+    match kind:
+        case kinds.SCAN:
+            return is_large | _is_slow_scan(snapshots, "sweep") | _is_slow_scan(snapshots, "pair")
+        case kinds.BRUTE_FORCE:
+            return is_large | _is_slow_guessing(snapshots) | _is_crowd_guessing(snapshots)
+        case kinds.FLOOD | kinds.REFLECTION:
+            return is_large | is_spread(snapshots)
+    return is_large
+
+
+def is_large_at_one_host(snapshots: Records, kind: Kind) -> Marks:
+    """By host context alone, which is all that models of format 1 know."""
+    match kind:
+        case kinds.SCAN:
+            is_enough = (
+                (snapshots["pair"]["past"]["ports"] >= floors.SCAN_TARGETS)
+                | (_targets(snapshots, "recent") >= floors.SCAN_TARGETS)
+                | (_targets(snapshots, "past") >= floors.SWEEP_TARGETS)
+            )
+        case kinds.BRUTE_FORCE:
+            is_enough = snapshots["channel"]["past"]["established"] >= floors.GUESSES
+        case kinds.SLOW_DOS:
+            is_enough = snapshots["service"]["open"] >= floors.HELD_CONNECTIONS
+        case kinds.FLOOD | kinds.REFLECTION:
+            is_enough = snapshots["destination"]["recent"]["packets_out"] >= floors.FLOOD_PACKETS
+        case _:
+            is_enough = snapshots["source"]["past"]["packets_out"] >= LEAST_OTHER_PACKETS
+    return np.asarray(is_enough)
+
+
+def is_spread(snapshots: Records) -> Marks:
+    return np.asarray(snapshots["subnet"]["packets_out"] >= floors.SPREAD_PACKETS)
+
+
+def patience(snapshots: Records, kind: Kind) -> NDArray[np.int64]:
+    """How long the next finding of such an attack may take, by its pace over the last hours."""
+    slow: dict[str, Marks] = {}
+    if kind == kinds.SCAN:
+        slow = {scope: _is_slow_scan(snapshots, scope) for scope in ("sweep", "pair")}
+    elif kind == kinds.BRUTE_FORCE:
+        slow = {"channel": _is_slow_guessing(snapshots), "service": _is_crowd_guessing(snapshots)}
+    longest = np.full(len(snapshots), PATIENCE)
+    for scope, applies in slow.items():
+        tally = snapshots["hours"][scope]
+        gap = (snapshots["time"] - tally["since"]) // np.maximum(tally["suspect"], 1)
+        longest = np.maximum(longest, np.where(applies, PATIENT_GAPS * gap, 0))
+    return np.minimum(longest, LONGEST_PATIENCE)
+
+
+def _targets(snapshots: Records, window: str) -> NDArray[np.float64]:
+    """The ports tried on this host, times the hosts tried on this port."""
+    ports = snapshots["pair"][window]["ports"].astype(float)
+    return np.asarray(ports * snapshots["sweep"][window]["peers"])
+
+
+def _is_slow_scan(snapshots: Records, scope: str) -> Marks:
+    """Many targets, which nearly all fail."""
+    tally = snapshots["hours"][scope]
+    least = floors.SLOW_SWEEP_HOSTS if scope == "sweep" else floors.SLOW_SCAN_PORTS
+    return np.asarray((tally["members"] >= least) & (4 * tally["suspect"] >= 3 * tally["flows"]))
+
+
+def _is_slow_guessing(snapshots: Records) -> Marks:
+    logins = snapshots["hours"]["channel"]["suspect"]
+    return np.asarray(_has_ended(snapshots) & (logins >= floors.SLOW_GUESSES))
+
+
+def _is_crowd_guessing(snapshots: Records) -> Marks:
+    tally = snapshots["hours"]["service"]
+    return np.asarray(
+        _has_ended(snapshots)
+        & (snapshots["hours"]["channel"]["suspect"] > 0)
+        & (tally["suspect"] >= floors.CROWD_GUESSES)
+        & (tally["members"] >= floors.CROWD_GUESSERS)
+    )
+
+
+def _has_ended(snapshots: Records) -> Marks:
+    return np.asarray(snapshots["flow"]["facts"] & FACTS["ended"] > 0)

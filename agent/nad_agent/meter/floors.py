@@ -1,0 +1,19 @@
+"""The least that each kind of attack amounts to. Anything smaller is never a finding.
+
+The sampler takes no snapshot of a flow that is below half of every floor.
+"""
+
+SCAN_TARGETS = 16  # ports of one host in minutes, or hosts and ports in seconds
+# A device with no uplink tries a few dozen hosts too, but takes minutes over it.
+SWEEP_TARGETS = 64
+GUESSES = 10  # connections from one source to one service, in minutes
+HELD_CONNECTIONS = 24  # to one service
+FLOOD_PACKETS = 200  # to one host, in seconds
+
+SPREAD_PACKETS, SPREAD_FLOWS, SPREAD_HOSTS = 1000, 200, 16  # to one subnet, in seconds
+
+# Over hours:
+SLOW_SCAN_PORTS = 20
+SLOW_SWEEP_HOSTS = 48
+SLOW_GUESSES = 16  # from one source
+CROWD_GUESSES, CROWD_GUESSERS = 32, 4

@@ -1,0 +1,30 @@
+cimport cython
+from nad_agent._c cimport i64, u32, u64
+from nad_agent.meter._flow cimport FlowRef, Tally, TallyRef
+from nad_agent.meter._packet cimport KeyRef
+from nad_agent.meter.members cimport Members
+from nad_agent.meter.slots cimport Index, Queues
+
+cdef struct Entry:
+    Tally current, previous
+    Members members
+    i64 period
+    u64 last  # the latest suspect flow's target or size
+
+ctypedef Entry* EntryRef
+ctypedef Entry* EntryArray
+
+@cython.final
+cdef class LongMemory:
+    cdef Index index
+    cdef Queues tiers
+    cdef EntryArray entries
+    cdef object array
+    cdef i64 period
+
+    cdef void set_time(self, i64 now) noexcept
+    cdef bint count_probe(self, FlowRef flow, KeyRef channel, bint is_hurried) noexcept
+    cdef bint count_session(self, FlowRef flow, KeyRef channel) noexcept
+    cdef EntryRef count(self, FlowRef flow, KeyRef channel, int scope, bint is_suspect) noexcept
+    cdef int add(self, KeyRef key) noexcept
+    cdef void read(self, KeyRef channel, int scope, TallyRef tally) noexcept

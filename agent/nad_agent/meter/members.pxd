@@ -1,0 +1,35 @@
+# Counts distinct values in 64 bytes, by linear counting (Whang et al., 1990): within about 5% up to 500.
+
+from libc.math cimport log
+
+from nad_agent._c cimport i64, u32, u64
+
+cdef extern from *:
+    int count_bits "__builtin_popcountll"(u64 word)
+
+cdef struct Members:  # of the current period and the one before
+    u64[4] current
+    u64[4] previous
+
+ctypedef Members* MembersRef
+
+cdef inline void add_member(MembersRef members, u64 value) noexcept:
+    cdef u64 bit = (value ^ value >> 32) * 0x9E3779B97F4A7C15ULL
+    bit = (bit ^ bit >> 29) * 0xBF58476D1CE4E5B9ULL >> 56
+    members.current[bit >> 6] |= <u64>1 << (bit & 63)
+
+cdef inline void roll_members(MembersRef members, i64 periods) noexcept:
+    cdef int word
+    for word in range(4):
+        members.previous[word] = members.current[word] if periods == 1 else 0
+        members.current[word] = 0
+
+cdef inline u32 marks_in(MembersRef members) noexcept:
+    """No more than the number of members, and quicker to get."""
+    cdef int word, marks = 0
+    for word in range(4):
+        marks += count_bits(members.current[word] | members.previous[word])
+    return marks
+
+cdef inline u32 count_members(MembersRef members) noexcept:
+    return <u32>(0.5 - 256 * log(1 - min(marks_in(members), 255) / 256.0))

@@ -1,0 +1,94 @@
+"""Honest programs that ask as fast as they are served."""
+
+import heapq
+from collections.abc import Iterable
+
+import numpy as np
+
+from nad_training.lab.network import BROADCAST, Network
+from nad_training.lab.protocols import Messages, web_greeting
+from nad_training.lab.tcp import Connection, any_ending
+
+
+def _fetch_all(net: Network, exchanges: Iterable[Messages], workers: int) -> None:
+    """Each worker opens a connection for its next exchange when its last is done."""
+    dice, (client, server) = net.dice, net.pair()
+    greeting, ending = dice.pick((), (), web_greeting(dice)), any_ending(dice)
+    ready, pause = [0.0] * workers, dice.pick(dice.log(1e-4, 0.01), dice.log(1e-4, 1))
+    for number, exchange in enumerate(exchanges):
+        if number >= 20 and net.full:
+            break
+        connection = Connection(net, ready[0], client, server, 80).talk(greeting + exchange)
+        heapq.heapreplace(ready, connection.close(ending) + pause * dice.uniform(0.5, 1.5))
+
+
+def site_mirror(net: Network) -> None:
+    """A crawler or a package manager fetches file after file."""
+    dice = net.dice
+    request, paths = dice.count(90, 500), dice.count(2, 80)
+    usual, spread = dice.log(300, 20_000), dice.uniform(0.3, 1.5)
+    sizes = 200 + usual * dice.many.lognormal(0, spread, (3000, dice.pick(1, 1, 1, 5)))
+    exchanges = (
+        tuple(part for size in files for part in (request + dice.randrange(paths), -int(size)))
+        for files in np.minimum(sizes, 300_000)
+    )
+    _fetch_all(net, exchanges, dice.pick(1, 1, 1, dice.count(2, 16)))
+
+
+def ranged_download(net: Network) -> None:
+    """One file in equal pieces. Only the digits of each range change the sizes."""
+    dice = net.dice
+    request, header = dice.count(90, 500), dice.count(180, 450)
+    piece = dice.pick(1000, 1024, 4096, dice.count(1000, 260_000))
+    count, noise = dice.count(20, 150 if piece < 8000 else 1000), dice.pick(1, 3, 6)
+    digits = (2 * len(str(number * piece)) + dice.randrange(noise) for number in range(count))
+    exchanges = ((request + more, -header - more - dice.randrange(noise), -piece) for more in digits)
+    _fetch_all(net, exchanges, dice.pick(1, 1, 1, dice.count(2, 8)))
+
+
+def dns_burst(net: Network) -> None:
+    """A script resolves a list of names, and the resolver keeps up."""
+    dice, client = net.dice, net.host(inside=True)
+    count = dice.count(200, 6000)
+    times, shortest = dice.times(count, dice.log(50, 6000)), dice.randint(28, 85)
+    sizes = shortest + dice.many.integers(dice.pick(1, 2, 8, 40), size=count)
+    sockets = dice.pick(dice.ports(count), dice.many.choice(dice.fresh_ports(20), count))
+    asked = net.send(times, client, net.resolver, sport=sockets, dport=53, payload=sizes)
+    more = dice.pick(-12, 0, 4, 16, 16 + dice.many.exponential(70, count).astype(int))
+    net.serve(asked, sizes + more, dice.pick(0, dice.many.exponential(0.03, count)))
+
+
+def covert_tunnel(net: Network) -> None:
+    """Data inside DNS or pings. It is no flood or reflection, and another detector names it."""
+    dice, (client, server), count = net.dice, net.pair(), net.budget // 2
+    times, busy = dice.times(count, dice.log(5, 2500)), dice.mask(count, dice.uniform(0.2, 1))
+    is_dns = dice.chance(0.6)
+    most_up, most_down = (dice.count(80, 280), dice.count(150, 1400)) if is_dns else (1400, 1400)
+    up, down = (
+        np.where(busy & dice.chance(0.7), most, dice.many.integers(40, min(most, 130), count))
+        for most in (most_up, most_down)
+    )
+    if is_dns:
+        asked = net.send(times, client, server, sport=dice.ports(count), dport=53, payload=up)
+        net.serve(asked, up + down)
+    else:
+        asked = net.ping(times, client, server, up)
+        if dice.chance(0.5):  # the kernel echoes each request too
+            net.answer(asked)
+        net.serve(asked, down)
+
+
+def lease_offers(net: Network) -> None:
+    """A DHCP server in a rush pings each address before it offers it, and nobody has it yet."""
+    dice, server = net.dice, net.router
+    pool = net.hosts(dice.count(40, 500), inside=True)
+    pool = np.resize(dice.pick(pool, dice.many.permutation(pool)), len(pool) * dice.count(1, 4))
+    times = dice.times(len(pool), dice.log(0.5, 2000))
+    if dice.chance(0.7):
+        net.send(times, 0, BROADCAST, sport=68, dport=67, payload=dice.count(244, 320))
+    checks = dice.chance(0.4)
+    if checks:
+        net.ping(times + 0.001, server, pool, dice.pick(0, 20, 28))
+    offered = times + 0.002 + checks * dice.pick(0, 0.5)
+    offers = net.send(offered, server, pool, sport=67, dport=68, payload=dice.pick(300, 300, 548))
+    net.repeat(offers, dice.pick((), (0.01,), (0.01, 3)))

@@ -1,0 +1,79 @@
+"""Dialogues with login services, as they go when the password is wrong and when it is right."""
+
+from nad_training.lab.dice import Dice
+from nad_training.lab.protocols import LOGINS, Messages, vary
+
+REMOTE_LOGINS = ("ssh", "ssh", "ssh", "rdp", "smb", "ftp", "telnet", "vnc", "mysql")
+
+
+class Dialect:
+    """How one client program and one server talk. `greeting` leads up to the first `attempt`."""
+
+    def __init__(self, dice: Dice, service: str) -> None:
+        self._dice, self.service, login = dice, service, LOGINS[service]
+        self.port = dice.randrange(1025, 30_000) if dice.chance(0.15) else login.port
+        self.most_attempts = login.most_attempts
+        self.greeting, self.attempt = vary(dice, login.greeting), vary(dice, login.attempt)
+        self.farewell = vary(dice, dice.pick((), (), (6, -14), (-40,), (36,), (124,)))
+        if service == "ssh":
+            self._speak_ssh()
+        elif service == "smb" and dice.chance(0.5):  # starts at SMB 1, and moves up
+            self.greeting = (*vary(dice, (73, -200)), *self.greeting)
+        elif service == "mysql" and dice.chance(0.6):  # another way to authenticate
+            self.attempt = vary(dice, (120, -48, 24, -78))
+
+    def success(self) -> Messages:
+        """All that follows the greeting in a job that logs in, does a little and leaves."""
+        dice, (*asking, verdict) = self._dice, self.attempt
+        if self.service == "ssh":
+            return self._ssh_job(verdict)
+        if self.service == "mysql" and dice.chance(0.3):  # a health check
+            return (*asking, -11, 5, -11, 5)
+        smallest, largest = (
+            (6, 90) if self.service in ("ftp", "pop3", "smtp", "telnet") else (40, 900)
+        )
+        work: list[int] = []
+        for _ in range(dice.randint(1 if self.service == "mysql" else 3, 12)):
+            work += dice.count(smallest, largest), -dice.count(2 * smallest, 3 * largest)
+        welcome = -11 if self.service == "mysql" else round(verdict * dice.log(0.7, 3))
+        return (*asking, welcome, *work, *self.farewell)
+
+    def _speak_ssh(self) -> None:
+        dice = self._dice
+        ours, theirs = dice.randint(18, 45), -dice.randint(20, 45)
+        offer, choice = dice.randint(400, 1600), -dice.randint(700, 1150)
+        exchange = dice.pick(
+            (48, -dice.randint(200, 1100)),
+            (1208, -dice.randint(1300, 1700)),
+            (24, -280, 272, -848),
+            (dice.pick(144, 272), -dice.randint(700, 1100)),
+        )
+        service, refusal = dice.pick(44, 44, 52, 56, 64), -dice.pick(36, 44, 52, 52, 68, 76, 84)
+        asking = (dice.randint(60, 84), refusal - dice.pick(0, 0, 0, dice.count(40, 900)))
+        self.greeting = (
+            *dice.pick((ours, theirs), (ours, theirs), (theirs, ours)),
+            *dice.pick((offer, choice), (choice, offer)),
+            *exchange,
+            16,
+            *dice.pick((service, -service), (service, -service), (service, -service), ()),
+            *dice.pick(asking, asking, asking, ()),
+            *dice.pick((), (), (), (92, refusal)),  # a method that the server does not allow
+        )
+        secret = dice.pick(84, 96, 148, 140, dice.randint(80, 650))  # a password or a key
+        prompt = dice.pick((), (), (), (), (92, -dice.randint(52, 84)))  # keyboard-interactive
+        self.attempt = (*prompt, secret, refusal)
+        self.farewell = dice.pick((), (), (), (dice.randint(36, 64),), (refusal - 32,))
+
+    def _ssh_job(self, refusal: int) -> Messages:
+        dice = self._dice
+        offer, signed = dice.pick((140, 300), (500, 900), (630, 1170))
+        proof = dice.pick((offer, 40 - offer, signed), (signed,), self.attempt[:-1])
+        other_keys = (offer, refusal) * dice.pick(0, 0, 0, 1, 3)
+        channel = (112, -dice.pick(44, 440, dice.count(200, 900)), dice.count(52, 900), -72)
+        work: list[int] = []
+        for _ in range(dice.pick(0, 0, 0, dice.count(1, 12))):  # as git, rsync or sftp do
+            work += dice.count(36, 2000), -dice.count(36, 2000)
+        output = dice.pick((), (), (36,)) + dice.pick((), (-dice.count(40, 3000),))
+        leaving = dice.pick((36, 60), (36, 60), (36,), (36, -36, 60))
+        status = -dice.randint(88, 176)
+        return (*other_keys, *proof, -dice.pick(28, 28, 36), *channel, *work, *output, status, *leaving)
