@@ -2,22 +2,28 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from nad_agent import kinds
+from nad_agent.api import analyse
 from nad_agent.detectors.attacks import AE2, EBF, MODELS
-from nad_agent.detectors.attacks.ensemble import Ensemble, Scorer
+from nad_agent.detectors.attacks.ensemble import Ensemble, Scorer, VetoEnsemble
 from nad_agent.detectors.attacks.features import FEATURES
 from nad_agent.detectors.attacks.manifest import Thresholds
 from nad_agent.detectors.attacks.models import load_ensemble
 from nad_agent.errors import UsageError
-from nad_training.corpus.recording import Recording, snapshots_of
-from nad_training.lab import generate
+from nad_training.corpus.recording import Recording, snapshots_of, take_snapshots
+from nad_training.lab import generate, to_pcap
 from nad_training.transfer.autoencoder import Autoencoder
+from support.captures import batch
+from support.wire import Wire
 
 BOTH = (EBF, AE2)
+GUESS = (-41, 22, -1000, 900, 48, -450, 16, 52, -52, 68, -60, 84, -60)
+FORMAT_1 = Path(__file__).parent / "models-of-format-1"
 
 
 @pytest.fixture
@@ -45,11 +51,10 @@ def test_shipped_onnx_equals_the_shipped_torch_weights(scan):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda m: m.update(format_version=2), "format version 2"),
+        (lambda m: m.update(format_version=3), "format version 3"),
         (lambda m: m["features"].__setitem__(3, "sttl"), "does not compute: 'sttl'"),
         (lambda m: m["features"].pop(), "known answers"),
         (lambda m: m["features"].reverse(), "another order"),
-        (lambda m: m["classes"].__setitem__(1, "Fuzzers"), "no kind of attack: 'Fuzzers'"),
         (lambda m: m["classes"].reverse(), "'benign' first"),
         (lambda m: m["models"].pop("ae2"), "no ae2 model"),
         (lambda m: m["models"]["ebf"]["known_answers"].reverse(), "known answers"),
@@ -91,10 +96,55 @@ def test_wrong_file_is_refused_by_name(folder, name, content, cause):
     [(0.95, 0.95, {BOTH}), (0.95, 0.6, {BOTH[:1]}), (0.6, 0.95, {BOTH[1:]}),
      (1.0, 0.4, set()), (0.4, 1.0, set()), (0.8, 0.8, set())],
 )  # fmt: skip
-def test_one_model_flags_and_neither_vetoes(scan, ebf, ae2, fired):
-    def always(attack):
-        answer = np.array([1 - attack, attack], np.float32)
-        return Scorer(lambda rows: np.tile(answer, (len(rows), 1)), Thresholds(0.9, 0.5))
+def test_in_format_1_one_model_flags_and_neither_vetoes(scan, ebf, ae2, fired):
+    scorers = {EBF: always(ebf, veto=0.5), AE2: always(ae2, veto=0.5)}
+    findings = VetoEnsemble(scorers, FEATURES, [kinds.SCAN]).findings(scan)
+    assert {finding.details.detectors for finding in findings} == fired
 
+
+def always(*attacks, veto=0):
+    answer = np.array([1 - sum(attacks), *attacks], np.float32)
+    return Scorer(lambda rows: np.tile(answer, (len(rows), 1)), Thresholds(0.9, veto))
+
+
+@pytest.mark.parametrize(
+    ("ebf", "ae2", "least", "most"),
+    [(0.999, 0.999, 2, 2), (0.91, 0.91, 1, 1.1), (0.999, 0.3, 1, 1.5), (0.3, 0.999, 1, 1.5),
+     (0.8, 0.8, 0.1, 0.5), (0.9, 0.1, 0, 0)],
+)  # fmt: skip
+def test_the_models_evidence_adds_up(scan, ebf, ae2, least, most):
     ensemble = Ensemble({EBF: always(ebf), AE2: always(ae2)}, FEATURES, [kinds.SCAN])
-    assert {finding.detectors for finding in ensemble.findings(scan)} == fired
+    weights = [finding.details.weight for finding in ensemble.findings(scan)] or [0]
+    assert least <= min(weights) <= max(weights) <= most
+
+
+def test_a_kind_that_the_traffic_is_too_small_for_is_not_named(scan):
+    named = [kinds.SLOW_DOS, kinds.SCAN]
+    assert Ensemble({EBF: always(0.99, 0)}, FEATURES, named).findings(scan) == []
+    findings = Ensemble({EBF: always(0.42, 0.58)}, FEATURES, named).findings(scan)
+    assert {finding.kind for finding in findings} == {kinds.SCAN}
+
+
+def test_a_class_of_the_users_own_is_reported_under_its_name(folder, tmp_path):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    manifest["classes"][1] = "probing"
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    (path := tmp_path / "c.pcap").write_bytes(to_pcap(generate("syn_scan", 1, clean=True).packets))
+    assert [each.kind for each in analyse(path, models=folder).incidents] == ["probing"]
+
+
+def test_models_of_format_1_score_as_they_did():
+    """The folder and `findings.json` were both written by commit 5b0bd00, for this traffic."""
+    wire = Wire()
+    wire.scan(0, "192.168.1.7", "192.168.1.1", range(1, 61), rate=6)
+    for number in range(30):
+        wire.connect(20 + number, "192.168.1.8", ("192.168.1.2", 22)).talk(*GUESS).close()
+        wire.web_visit(60 + number, "192.168.1.9", f"203.0.113.{number}")
+    ensemble, found = load_ensemble(FORMAT_1, BOTH), []
+    take_snapshots(
+        [batch(wire.frames())], lambda part: found.extend(ensemble.findings(part)), ensemble.streams
+    )
+    expected = json.loads((FORMAT_1 / "findings.json").read_text())
+    assert [[each.time, each.kind] for each in found] == [each[:2] for each in expected]
+    scores = [each.details.score for each in found]
+    assert scores == pytest.approx([each[2] for each in expected], abs=1e-5)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from nad_agent.detectors.attacks.features import feature_matrix
 from nad_agent.detectors.attacks.verdicts import parties
 from nad_agent.meter.records import unpacked
+from nad_agent.meter.streams import EVERY_SNAPSHOT, SNAPSHOTS
 from nad_training.corpus.recording import take_snapshots
 from support.captures import batch
 from support.wire import ACK, RST, SYN, Wire, outside
@@ -26,9 +27,9 @@ probes = st.lists(
 )
 
 
-def snapshots_in(wire):
+def snapshots_in(wire, streams=(SNAPSHOTS, EVERY_SNAPSHOT)):
     taken = []
-    take_snapshots([batch(wire.frames())], lambda part: taken.append(part.copy()))
+    take_snapshots([batch(wire.frames())], lambda part: taken.append(part.copy()), streams)
     return np.concatenate(taken)
 
 
@@ -74,7 +75,7 @@ def test_flood_is_sampled_and_counted_while_others_are_all_scored():
     to_victim = snapshots["flow"]["ends"]["destination_port"] == 80
     assert np.count_nonzero(~to_victim) == 20
     assert np.count_nonzero(to_victim) < 250
-    assert snapshots[to_victim][-1]["service"]["totals"]["flows"] == 50_000
+    assert snapshots[to_victim][-1]["service"]["past"]["flows"] == 50_000
 
 
 def test_a_crowd_larger_than_a_quarter_of_the_table_is_counted_exactly():

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nad_agent.detectors.attacks.manifest import FILE_NAME, Manifest, Model, Thresholds, model_path
+from nad_agent.detectors.attacks.manifest import FILE_NAME, FORMAT_VERSION, Manifest, Model, Thresholds, model_path
 
 
 class Trained(NamedTuple):
@@ -17,14 +17,17 @@ class Trained(NamedTuple):
     thresholds: Thresholds = Thresholds()
 
 
-def write_models(
+def write_models(  # noqa: PLR0913
     folder: Path,
     models: Mapping[str, Trained],
     features: Sequence[str],
     classes: Sequence[str],
     known_rows: ArrayLike,
+    *,
+    format_version: int = FORMAT_VERSION,
 ) -> None:
     manifest = Manifest(
+        format_version=format_version,
         features=list(features),
         classes=list(classes),
         # The shortest decimals that read back as the same float32.

@@ -180,9 +180,6 @@ cdef struct Counts:  # of the flows in a scope, over a window; "out" is from the
 
 ctypedef Counts* CountsRef
 
-cdef struct Totals:
-    u64 flows, packets_out, packets_in, bytes_out, bytes_in
-
 cdef struct Window:
     Counts current, previous
     i64 period
@@ -191,7 +188,6 @@ ctypedef Window* WindowRef
 
 cdef struct Scope:
     Window recent, past
-    Totals totals
     i64 spent  # until when its budget of snapshots is used up
     i64 open
     u64 last_destination  # its low half
@@ -202,6 +198,7 @@ cdef struct Scope:
     u16 last_source_port, last_port
     Address sole_destination  # of a folded source
     u32 sole_service
+    u8 has_flows  # so that the fields above are those of an earlier one
     u8 is_folded
     u8 tier  # of eviction
 
@@ -219,7 +216,6 @@ cdef enum:  # which of a flow's source, destination and port a scope fixes
 
 cdef struct Context:
     Counts recent, past
-    Totals totals
     i64 open
     Dialogue dialogue  # of the flow that ended last
 
@@ -271,22 +267,6 @@ cdef struct Activity:  # what a flow did since its last review; "out" is from it
     u8 is_verified  # its first sender acknowledged the other end's SYN, so is not forged
 
 ctypedef Activity* ActivityRef
-
-cdef struct Datagram:  # a fragmented one
-    i64 time
-    Endpoints ends
-    u8 has_head, is_tunnel
-    u16 waiting
-    u16[48] waiting_sizes  # of fragments that came before the first
-
-ctypedef Datagram* DatagramRef
-ctypedef Datagram* DatagramArray
-
-cdef struct Sighting:  # of a flow's first packet
-    i64 time
-    u16 interface
-
-ctypedef Sighting* SightingArray
 
 cdef inline SideRef outward(FlowRef flow) noexcept:
     """The direction of the flow's first sender."""

@@ -232,7 +232,6 @@ class HostContext:
             return
         windows.sum_window(cython.address(self.scopes[slot].recent), cython.address(context.recent))
         windows.sum_window(cython.address(self.scopes[slot].past), cython.address(context.past))
-        context.totals = self.scopes[slot].totals
         context.open = self.scopes[slot].open
         context.dialogue = self.scopes[slot].last_dialogue
 

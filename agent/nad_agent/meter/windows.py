@@ -18,18 +18,19 @@ from cython.cimports.nad_agent.meter._flow import (
 def add_increment(scope: ScopeRef, flow: FlowRef, increment: CountsRef) -> cython.void:
     if increment.flows:
         port: u32 = flow.ends.destination_port if flow.began_backward else flow.ends.source_port
-        increment.same_source_port = scope.totals.flows != 0 and port == scope.last_source_port
+        increment.same_source_port = scope.has_flows and port == scope.last_source_port
         scope.last_source_port = port
         port = flow.ends.source_port if flow.began_backward else flow.ends.destination_port
         increment.next_port = 0 < port - scope.last_port <= 4
         increment.system_port = 0 < port < 1024
         scope.last_port = port
         host: u64 = flow.ends.source.low if flow.began_backward else flow.ends.destination.low
-        increment.same_subnet = scope.totals.flows != 0 and 0 < host ^ scope.last_destination < 256
+        increment.same_subnet = scope.has_flows and 0 < host ^ scope.last_destination < 256
         scope.last_destination = host
         increment.overlapping = flow.began < scope.last_until
         scope.last_until = flow.row.last
         increment.expired = flow.has_expired
+        scope.has_flows = True
     if increment.asked:
         increment.same_request = outward(flow).first_payload == scope.last_request
         scope.last_request = outward(flow).first_payload
@@ -43,11 +44,6 @@ def add_increment(scope: ScopeRef, flow: FlowRef, increment: CountsRef) -> cytho
         scope.last_dialogue = flow.dialogue
     _add(cython.address(scope.recent.current), increment)
     _add(cython.address(scope.past.current), increment)
-    scope.totals.flows += increment.flows
-    scope.totals.packets_out += increment.packets_out
-    scope.totals.packets_in += increment.packets_in
-    scope.totals.bytes_out += increment.bytes_out
-    scope.totals.bytes_in += increment.bytes_in
 
 
 def count_peer(scope: ScopeRef, member: ScopeRef) -> cython.void:

@@ -1,6 +1,6 @@
 """A capture in memory, and the ways in which training varies one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +15,7 @@ from nad_agent.meter import MAX_FLOWS
 from nad_agent.meter.meter import Meter
 from nad_agent.meter.outbox import SNAPSHOT
 from nad_agent.meter.records import Records
-from nad_agent.meter.streams import SNAPSHOTS
+from nad_agent.meter.streams import SNAPSHOTS, Stream
 from nad_training.lab import Packets, to_pcap
 
 UNDERNEATH = 0xFFFF
@@ -104,13 +104,21 @@ class Recording:
         return pairs[:, 0], pairs[:, 1]
 
 
-def take_snapshots(batches: Iterable[Frames], on_snapshots: Callable[[Records], None]) -> None:
-    """Hands on all that the agent would score. Each array is valid only during the call."""
+def take_snapshots(
+    batches: Iterable[Frames],
+    on_snapshots: Callable[[Records], None],
+    streams: Collection[Stream] = (SNAPSHOTS,),
+) -> int:
+    """Hands on all that the agent would score, each array valid only during the call.
+
+    Returns the number of flows.
+    """
     meter = Meter(MAX_FLOWS, None, lambda batch: on_snapshots(batch.of(SNAPSHOTS)))
-    meter.watch([SNAPSHOTS])
+    meter.watch(streams)
     for frames in batches:
         meter.feed(frames)
     meter.finish()
+    return meter.dispatch.written
 
 
 def snapshots_of(recording: Recording) -> Records:

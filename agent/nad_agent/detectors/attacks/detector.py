@@ -17,8 +17,6 @@ from nad_agent.summary import Summary
 
 
 class AttackDetector(Detector):
-    streams = (SNAPSHOTS, ACTIVITY)
-
     def __init__(self, site: Site) -> None:
         self.site = site
         self._ledger = Ledger()
@@ -28,7 +26,7 @@ class AttackDetector(Detector):
         chosen = settings.detectors
         names = [name for name in (EBF, AE2) if chosen is None or name in chosen]
         self._ensemble = load_ensemble(settings.models or MODELS, names)
-        self.streams = self._ensemble.streams
+        self.streams = (*self._ensemble.streams, ACTIVITY)
 
     def observe(self, batch: Batch) -> Iterator[Flagged]:
         """The ledger keeps in step with the findings, so no alert counts a later packet."""

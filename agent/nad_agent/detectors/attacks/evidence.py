@@ -68,9 +68,10 @@ class Evidence:
             return {UDP: "UDP", ICMP: "ICMP", ICMPV6: "ICMP"}.get(self._protocol, "IP")
         sender = flow["row"]["backward" if flow["began_backward"] else "forward"]
         syns = sender["flags"][TCP_FLAGS.index("SYN")]
-        if flow["began_backward"] and 2 * syns >= sender["length"]["count"]:
+        is_syn_ack = flow["began_backward"] and not flow["is_turned"]
+        if is_syn_ack and 2 * syns >= sender["length"]["count"]:
             return "SYN/ACK"
-        if flow["facts"] & FACTS["established"] and not flow["began_backward"]:
+        if flow["facts"] & FACTS["established"] and not is_syn_ack:
             return "connection" if self.traffic.flows > 100 else "request"
         return "SYN" if 2 * syns >= sender["length"]["count"] else "TCP"
 

@@ -7,9 +7,10 @@ import numpy as np
 from nad_agent import SECOND
 from nad_agent.detectors.attacks.ledger import Ledger
 from nad_agent.detectors.attacks.parties import Parties, Roles, network_of
+from nad_agent.detectors.attacks.sizes import PATIENCE
 from nad_agent.detectors.attacks.tally import NETWORK, SERVICE, SOURCE, VICTIM, Tally
 from nad_agent.detectors.attacks.verdicts import Flagged
-from nad_agent.kinds import SCAN, SLOW_DOS, Kind, Party
+from nad_agent.kinds import BRUTE_FORCE, SCAN, SLOW_DOS, Kind, Party
 
 TRAILING_TIME = 5 * SECOND  # findings are a sample, so an attack outlasts its last
 SUDDEN_ONSET = 10 * SECOND  # the most by which a flood precedes its first finding
@@ -23,6 +24,7 @@ _CONTEXTS = {
     SOURCE | VICTIM: "pair",
     SOURCE | VICTIM | SERVICE: "channel",
 }
+_REMEMBERED = {SCAN: ("sweep", "pair"), BRUTE_FORCE: ("service", "channel")}  # for hours
 _TOTALS = ("flows", "packets_out", "packets_in", "bytes_out", "bytes_in")
 
 
@@ -127,5 +129,13 @@ class Reach:
             counts = {total: int(known[total]) for total in _TOTALS}
             if finding.kind == SCAN:
                 counts |= {"services": int(known["ports"]), "victims": int(known["peers"])}
+            since = int(known["since"])
+            if finding.details.patience > PATIENCE and name in _REMEMBERED.get(finding.kind, ()):
+                hours = finding.details.snapshot["hours"][name][0]
+                since = min(since, int(hours["since"])) if hours["flows"] else since
+                counts["flows"] = max(counts["flows"], int(hours["flows"]))
+                if finding.kind == SCAN:
+                    members = "victims" if name == "sweep" else "services"
+                    counts[members] = max(counts[members], int(hours["members"]))
             self._earlier[scope] = +Counter({n: c - int(seen[n]) for n, c in counts.items()})
-            self._earliest[scope] = int(known["since"])
+            self._earliest[scope] = since
