@@ -8,7 +8,14 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nad_agent.detectors.attacks.manifest import FILE_NAME, FORMAT_VERSION, Manifest, Model, Thresholds, model_path
+from nad_agent.detectors.attacks.manifest import (
+    FILE_NAME,
+    FORMAT_VERSION,
+    Manifest,
+    Model,
+    Thresholds,
+    model_path,
+)
 
 
 class Trained(NamedTuple):
@@ -29,7 +36,7 @@ def write_models(  # noqa: PLR0913
     manifest = Manifest(
         format_version=format_version,
         features=list(features),
-        classes=list(classes),
+        classes=[str(name) for name in classes],
         # The shortest decimals that read back as the same float32.
         known_rows=np.asarray(known_rows, np.float32).astype(str).astype(float).tolist(),
         models={

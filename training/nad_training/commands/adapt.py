@@ -9,7 +9,11 @@ from nad_training.commands import options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "captures", type=Path, nargs="+", metavar="CAPTURE", help="the site's ordinary traffic: captures, or files of `nad-ctl sample`"
+        "captures",
+        type=Path,
+        nargs="+",
+        metavar="CAPTURE",
+        help="the site's ordinary traffic: captures, or files of `nad-ctl sample`",
     )
     options.add_run_options(parser)
     options.add_models_option(parser, "models to start from")
@@ -26,5 +30,11 @@ def run(args: argparse.Namespace) -> None:
     if args.out.resolve() == args.models.resolve():
         raise UsageError(f"--out would overwrite the models in {args.models}; name another folder")
     results = Results(args.out, args.seed)
-    adapt(args.captures, args.models, args.lab_count, Effort(args.seed, args.jobs, args.steps), results)
+    adapt(
+        args.captures,
+        args.models,
+        args.lab_count,
+        Effort(args.seed, args.jobs, args.steps),
+        results,
+    )
     results.write()

@@ -42,7 +42,9 @@ def ranged_download(net: Network) -> None:
     piece = dice.pick(1000, 1024, 4096, dice.count(1000, 260_000))
     count, noise = dice.count(20, 150 if piece < 8000 else 1000), dice.pick(1, 3, 6)
     digits = (2 * len(str(number * piece)) + dice.randrange(noise) for number in range(count))
-    exchanges = ((request + more, -header - more - dice.randrange(noise), -piece) for more in digits)
+    exchanges = (
+        (request + more, -header - more - dice.randrange(noise), -piece) for more in digits
+    )
     _fetch_all(net, exchanges, dice.pick(1, 1, 1, dice.count(2, 8)))
 
 

@@ -195,7 +195,9 @@ def dns_flood(net: Network) -> Parties:
     answered = net.dice.pick(0, 0, 1, net.dice.log(0.02, 0.7), net.dice.uniform(0.2, 0.8))
     flood = Flood(net, slowest=8000 if answered == 1 else 60)  # a script asks thousands a second
     if len(flood.sources) > 10:  # any slower, and it is a name server's ordinary day
-        flood.times = net.dice.times(flood.count, net.dice.log(8000 if answered == 1 else 1000, 200_000))
+        flood.times = net.dice.times(
+            flood.count, net.dice.log(8000 if answered == 1 else 1000, 200_000)
+        )
     look_up(net, flood.times, flood.senders, flood.victim, answered)
     return flood.parties
 

@@ -76,4 +76,13 @@ class Dialect:
         output = dice.pick((), (), (36,)) + dice.pick((), (-dice.count(40, 3000),))
         leaving = dice.pick((36, 60), (36, 60), (36,), (36, -36, 60))
         status = -dice.randint(88, 176)
-        return (*other_keys, *proof, -dice.pick(28, 28, 36), *channel, *work, *output, status, *leaving)
+        return (
+            *other_keys,
+            *proof,
+            -dice.pick(28, 28, 36),
+            *channel,
+            *work,
+            *output,
+            status,
+            *leaving,
+        )

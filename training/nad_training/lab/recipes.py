@@ -9,7 +9,18 @@ import numpy as np
 from nad_agent import kinds
 from nad_agent.kinds import Kind
 from nad_training.lab import (
-    admins, bursts, devices, floods, impair, media, peers, scans, servers, spread, transfers, web,
+    admins,
+    bursts,
+    devices,
+    floods,
+    impair,
+    media,
+    peers,
+    scans,
+    servers,
+    spread,
+    transfers,
+    web,
 )
 from nad_training.lab.dice import Dice
 from nad_training.lab.guessing import crowd_guessing, guess_passwords, slow_guessing

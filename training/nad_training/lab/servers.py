@@ -117,7 +117,9 @@ def idle_sessions(net: Network) -> None:
         (vary(dice, (400, -170, 80, -60)), dice.pick((6, -2), (-2, 6)), dice.log(10, 120)),
     )
     if greeting:  # TLS adds to each message
-        sign_on, beat = (tuple(n + (29 if n > 0 else -29) for n in each) for each in (sign_on, beat))
+        sign_on, beat = (
+            tuple(n + (29 if n > 0 else -29) for n in each) for each in (sign_on, beat)
+        )
     for start in dice.times(count, dice.log(0.1, 300)):
         link = Connection(net, start, dice.choice(clients), server, 1883)
         link.talk(greeting).talk(sign_on)

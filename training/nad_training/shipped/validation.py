@@ -5,23 +5,24 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nad_agent.detectors.attacks.manifest import Thresholds
+from msgspec.structs import replace
+
+from nad_agent.detectors.attacks import AE2, EBF
 from nad_agent.settings import SensorSettings
 from nad_training.corpus.catalogue import Entry
 from nad_training.corpus.rows import TrainingSet
 from nad_training.evaluation.trials import (
-    ALL,
     Outcomes,
-    contenders,
     mistakes,
     replay_all,
     tabulate,
 )
 from nad_training.results import Results
-from nad_training.shipped.training import Effort, fit, write
+from nad_training.shipped.training import THRESHOLDS, Effort, fit, write
 
 FOLDS = 3
-CANDIDATES = [Thresholds(alarm, veto) for alarm in (0.9, 0.99) for veto in (0.3, 0.9)]
+BOTH = "both"
+OTHER_ALARMS = (0.9, 0.98)
 
 
 def source_folds(entries: Sequence[Entry]) -> list[list[str]]:
@@ -40,15 +41,18 @@ def validate(
         models = fit(table.without(fold), effort)
         with TemporaryDirectory() as scratch:
             write(models, table, Path(scratch))
-            settings = contenders(Path(scratch))
-            for thresholds in CANDIDATES:
-                name = f"alarm {thresholds.alarm}, veto {thresholds.veto}"
+            settings = {
+                name: SensorSettings(detectors, Path(scratch))
+                for name, detectors in {EBF: (EBF,), AE2: (AE2,), BOTH: (EBF, AE2)}.items()
+            }
+            for alarm in OTHER_ALARMS:
+                name = f"{BOTH}, alarm {alarm}"
                 (folder := Path(scratch, name)).mkdir()
-                write(models, table, folder, thresholds)
-                settings[name] = SensorSettings(models=folder)
+                write(models, table, folder, replace(THRESHOLDS, alarm=alarm))
+                settings[name] = SensorSettings((EBF, AE2), folder)
             unseen = [entry for entry in entries if entry.source in fold]
             for name, captures in replay_all(unseen, settings, effort.jobs).items():
                 outcomes.setdefault(name, []).extend(captures)
     scores = tabulate(outcomes, "Sources left out of training", results)
-    results.table("Mistakes", ("capture", "mistake"), mistakes(outcomes[ALL]))
+    results.table("Mistakes", ("capture", "mistake"), mistakes(outcomes[BOTH]))
     results.metrics["validation"] = {name: score._asdict() for name, score in scores.items()}

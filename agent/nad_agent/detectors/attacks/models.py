@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 from nad_agent.detectors.attacks import runtime
 from nad_agent.detectors.attacks.ensemble import Ensemble, Scorer, VetoEnsemble
 from nad_agent.detectors.attacks.features import FEATURES
-from nad_agent.detectors.attacks.manifest import BENIGN, VETO_FORMAT, Manifest, model_path, read_manifest
+from nad_agent.detectors.attacks.manifest import (
+    BENIGN,
+    VETO_FORMAT,
+    Manifest,
+    model_path,
+    read_manifest,
+)
 from nad_agent.errors import UsageError
 from nad_agent.kinds import kind_named
 
