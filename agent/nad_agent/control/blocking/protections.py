@@ -27,8 +27,8 @@ class Protections:
         routes = system.read_routes()
         self.gateway = frozenset(map(target_text, routes.own))
         groups: list[tuple[Iterable[Target], str]] = [
-            (map(ip_network, _SPECIAL), "no single host's address"),
             ([*routes.own, *system.read_own_macs()], "this gateway"),
+            ([*map(ip_network, _SPECIAL), *routes.broadcasts], "no single host's address"),
             (routes.routers, "a router of this gateway"),
             (system.read_resolvers(), "a resolver of this gateway"),
             (collectors, "a collector"),

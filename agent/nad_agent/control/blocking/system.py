@@ -36,18 +36,21 @@ _RESOLVER_SETTING = re.compile(
 
 class Routes(NamedTuple):
     own: set[Network]  # this machine's addresses
+    broadcasts: set[Network]
     routers: set[Network]
     by_interface: dict[str, set[Network]]
     uplinks: set[str]  # the interfaces with a default route
 
 
 def read_routes() -> Routes:
-    routes = Routes(set(), set(), {}, set())
+    routes = Routes(own=set(), broadcasts=set(), routers=set(), by_interface={}, uplinks=set())
     for route in run_json("ip", "route", "show", "table", "all"):
         destinations = _networks([route["dst"]])
         if route.get("type") == "local":
             # A transparent proxy makes everything local, in a table of its own.
             routes.own.update(destinations if route.get("table") == "local" else ())
+        elif route.get("type") == "broadcast":
+            routes.broadcasts.update(destinations)
         elif route.get("type", "unicast") == "unicast":
             for hop in route.get("nexthops", [route]):
                 _note_hop(routes, hop, destinations)

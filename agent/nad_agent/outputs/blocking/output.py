@@ -156,7 +156,7 @@ class _InForce:
 
 
 def _request(alert: Alert) -> Request:
-    return Request(alert.src_ip, alert.kind, alert.incident_id)
+    return Request(alert.src_ip, str(alert.kind), alert.incident_id)
 
 
 def _refusal(request: Request, reason: str, now: int) -> Notice:

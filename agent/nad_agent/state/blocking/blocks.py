@@ -1,6 +1,6 @@
 """A block, and what it may apply to."""
 
-from contextlib import suppress
+import re
 from enum import StrEnum
 from functools import lru_cache
 from ipaddress import IPv6Network, ip_network
@@ -14,6 +14,7 @@ from nad_agent.policy import Network
 Target = Network | str  # or a MAC address
 
 _LEAST_PREFIX = {4: 8, 6: 16}
+_MAC_ADDRESS = re.compile(r"(?i)[0-9a-f]{2}([:-]?[0-9a-f]{2}){5}|[0-9a-f]{4}(\.[0-9a-f]{4}){2}")
 _IPV4_MAPPED = IPv6Network("::ffff:0:0/96")
 
 
@@ -67,10 +68,8 @@ class Standing(msgspec.Struct, frozen=True):
 @lru_cache(maxsize=8192)
 def parse_target(text: str) -> Target:
     """Raises ValueError."""
-    text = text.strip()
-    if text.count(".") != 3 and "::" not in text:
-        with suppress(ValueError):
-            return values.mac_address(text)
+    if _MAC_ADDRESS.fullmatch(text := text.strip()):
+        return values.mac_address(text)
     network = values.network(text.partition("%")[0].strip("[]"))
     if isinstance(network, IPv6Network) and network.subnet_of(_IPV4_MAPPED):
         network = ip_network((network.network_address.packed[12:], network.prefixlen - 96))
