@@ -19,6 +19,7 @@ from cython.cimports.nad_agent.meter._wire import TCP
 from cython.cimports.nad_agent.meter.reader import Reader
 
 from nad_agent.meter.outbox import record_type
+from nad_agent.meter.pages import lazy_zeros
 from nad_agent.meter.streams import Stream
 
 LEAST_PAUSE = cython.declare(i64, 2 * SECOND)
@@ -34,7 +35,7 @@ class ResumptionReader(Reader):
     def __init__(self, stream: Stream, max_flows: int) -> None:
         super().__init__(stream, max_flows)
         self.interests = TCP_PACKETS | OTHER_PACKETS
-        self.array = np.zeros(max_flows * cython.sizeof(Exchange), np.uint8)
+        self.array = lazy_zeros(max_flows * cython.sizeof(Exchange), np.uint8)
         self.exchanges = cython.cast(ExchangeArray, memory_of(self.array))
 
     @cython.cfunc

@@ -28,8 +28,16 @@ def check_in(  # noqa: PLR0913
     sessions.call(times, device, controller, port, sent=sent, received=120, manner=manner)
 
 
-def upload(sessions: Sessions, device: int, start: float, size: int, rate: float = 1e6) -> None:
-    sessions.call(start, device, CONTROLLER, sent=size, rate=rate)
+def upload(
+    sessions: Sessions,
+    device: int,
+    start: float,
+    size: int,
+    *,
+    rate: float = 1e6,
+    controller: int = CONTROLLER,
+) -> None:
+    sessions.call(start, device, controller, sent=size, rate=rate)
 
 
 def join_swarm(sessions: Sessions, device: int, start: float, *, peers: int, period: float) -> None:

@@ -10,5 +10,5 @@
 - A *swarm* is a run of many strangers, as on joining a peer-to-peer network.
 
 `channels` follows all traffic in compiled code and keeps `profiles` up to date. It hands the few
-channels that may matter to `detector`, where `judge` holds them to the `standards`.
+channels that may matter to `reviews`, where `judge` holds them to the `standards`.
 """

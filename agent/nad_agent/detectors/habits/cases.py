@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nad_agent import DAY, HOUR, kinds
+from nad_agent import DAY, HOUR, MINUTE, kinds
 from nad_agent.detectors.habits import evidence, rhythm
 from nad_agent.detectors.habits.channels import Channels
 from nad_agent.detectors.habits.judge import Behaviour
@@ -15,12 +15,12 @@ from nad_agent.incidents.alert import Phase, Severity
 from nad_agent.incidents.filters import Selection, packet_filter
 from nad_agent.incidents.incident import Description, party_key
 from nad_agent.incidents.statements import StatedIncident
-from nad_agent.incidents.wording import counted
 from nad_agent.kinds import Kind
 from nad_agent.meter.records import ICMP, ICMPV6, TCP, Records, copied, unpacked
 
 MAX_CHANNELS = 256  # of one case
 JOINING_TIME = 6 * HOUR  # after one stranger is reported, in which the next is part of the same
+FINDING_INTERVAL = 10 * MINUTE  # at least, while a case merely goes on
 LEAST_GROWTH = 1_000_000
 LOGIN_PORTS = (21, 22, 23, 445, 2323, 3389, 5900)
 
@@ -71,8 +71,10 @@ class Case:
     def has(self, channel: np.void) -> bool:
         return self.behaviour is not Behaviour.SWARM and int(channel["serial"]) in self.rows
 
-    def has_grown(self, channel: np.void) -> bool:
-        """Keep-alives after an upload do not prolong it."""
+    def has_news(self, channel: np.void, now: int) -> bool:
+        if self.behaviour is not Behaviour.UPLOAD:
+            return now - (self.deadline - self.hold) >= FINDING_INTERVAL
+        # Keep-alives after an upload do not prolong it.
         return (
             int(channel["sums"]["bytes_out"]) >= self._sent[int(channel["serial"])] + LEAST_GROWTH
         )
@@ -139,8 +141,9 @@ class Case:
             facts = [*evidence.contacts_text(channels[:1], *WORDINGS[self.behaviour][2:])]
             picture = rhythm.picture(channels[:1])
         peers = list(dict.fromkeys(map(evidence.peer_text, channels)))
-        if len(peers) > 1:
-            facts.append(f"{counted(len(peers), 'stranger')} in all")
+        if others := [peer for peer in peers if peer not in facts[0]]:
+            more = f" and {len(others) - 1:,} more" if len(others) > 1 else ""
+            facts.append(f"also {others[0]}{more}")
         ports = [
             (int(path["protocol"]), port) for path in paths if (port := evidence.port_of(path))
         ]

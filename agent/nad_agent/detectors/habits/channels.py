@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import cython
-import numpy as np
 from cython.cimports.nad_agent._c import SECOND, i64, memory_of, memset, u32, u64
 from cython.cimports.nad_agent.detectors.habits._tables import (
     KEPT_ADDRESSES,
@@ -46,6 +45,7 @@ from cython.cimports.nad_agent.meter.slots import Index, Queues
 
 from nad_agent.detectors.habits import standards
 from nad_agent.meter.outbox import record_type
+from nad_agent.meter.pages import lazy_zeros
 from nad_agent.meter.records import Records
 
 CHANNEL = record_type(sample_channel(), cython.sizeof(Channel))
@@ -98,7 +98,7 @@ class Channels:
         self.profiles, self.clients, self.domains = profiles, clients, DomainCache()
         self.review_channel, self.review_swarm = review_channel, review_swarm
         self.index, self.queues = Index(MAX_CHANNELS), Queues(MAX_CHANNELS)
-        self.array = np.zeros(MAX_CHANNELS, CHANNEL)
+        self.array = lazy_zeros(MAX_CHANNELS, CHANNEL)
         self.channels = cython.cast(ChannelArray, memory_of(self.array))
         self.serial = self.shed = self.now = 0
 

@@ -14,13 +14,15 @@ from cython.cimports.nad_agent.meter._flow import NONE
 from cython.cimports.nad_agent.meter._packet import Address, Key, make_key, no_address
 from cython.cimports.nad_agent.meter.slots import Index, Queues
 
+from nad_agent.meter.pages import lazy_zeros
+
 CAPACITY = 16_384
 
 
 class DomainCache:
     def __init__(self) -> None:
         self.index, self.recency = Index(CAPACITY), Queues(CAPACITY)
-        self.array = np.zeros(CAPACITY * cython.sizeof(Domain), np.uint8)
+        self.array = lazy_zeros(CAPACITY * cython.sizeof(Domain), np.uint8)
         self.domains = cython.cast(DomainArray, memory_of(self.array))
 
     def note(self, resolution: ResolutionRef) -> cython.void:

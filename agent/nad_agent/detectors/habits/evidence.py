@@ -110,7 +110,7 @@ def usual_text(past: Past) -> str:
         hours[service_text(protocol, port)] += count
     if hours:
         mostly = "mostly " if len(hours) > 3 else ""
-        text += f", {mostly}on {' and '.join(name for name, _ in hours.most_common(3))}"
+        text += f", {mostly}on {', '.join(name for name, _ in hours.most_common(3))}"
     return text + (", like a laptop or phone" if past.role is Role.GENERAL else "")
 
 

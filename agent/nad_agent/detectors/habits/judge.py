@@ -53,9 +53,8 @@ class Judge:
             return Excuse.NEVER_JUDGED
         is_failing = channel["sums"]["answered"] == 0
         start = int(max(channel["spell_start"], channel["excused_at"]))
-        if is_failing and (
-            self._profiles.is_uplink_down(now) or self._profiles.recovered_at > start
-        ):
+        was_cut_off = self._profiles.is_uplink_down(now) or self._profiles.recovered_at > start
+        if is_failing and was_cut_off and subject.past.peers["answered"].any():
             return Excuse.FOR_NOW
         contacts = channel["spell_contacts"] - channel["excused_contacts"]
         # A laptop that sleeps through the night has not kept at it all that time.

@@ -24,6 +24,7 @@ def find_leads(channels: Records, site: Site, now: int) -> Iterator[Lead]:
     """The strongest first, and one of each kind for a device and a peer."""
     sums, path = channels["sums"], channels["path"]
     is_current = (channels["serial"] != 0) & (now - channels["last"] < CURRENT_FOR)
+    is_current &= channels["is_reported"] == 0
     repeats = (channels["contacts"] >= LEAST_CONTACTS) & (path["is_served"] == 0)
     repeats &= channels["last_contact"] - channels["first"] >= LEAST_SPAN
     sends = (sums["bytes_out"] >= np.maximum(LEAST_UPLOAD, 3 * sums["bytes_in"])) & (
