@@ -10,6 +10,7 @@ import msgspec
 from nad_agent.config import values
 from nad_agent.config.syslog import Destination
 from nad_agent.detectors import detector_names
+from nad_agent.detectors.attacks.manifest import read_manifest
 from nad_agent.incidents.alert import Severity
 from nad_agent.kinds import KINDS
 from nad_agent.meter import MAX_FLOWS
@@ -47,10 +48,7 @@ def detector_list(text: str) -> tuple[str, ...]:
     return tuple(detector for detector in detector_names() if detector in names)
 
 
-def kind_name(text: str) -> str:
-    if text.lower() not in KINDS:
-        raise ValueError(f"{text!r} is unknown; choose from {', '.join(KINDS)}")
-    return text.lower()
+KindName = Annotated[str, str.lower]  # checked last, as the models may add to the kinds
 
 
 def severity(text: str) -> Severity:
@@ -65,7 +63,7 @@ class Allow(msgspec.Struct, frozen=True, kw_only=True):
     destinations: Networks = ()
     macs: tuple[Annotated[str, values.mac_address], ...] = ()
     ports: tuple[Annotated[range, values.port_range], ...] = ()
-    kinds: tuple[Annotated[str, kind_name], ...] = ()
+    kinds: tuple[KindName, ...] = ()
     domains: tuple[Annotated[str, values.domain], ...] = ()
 
     def __post_init__(self) -> None:
@@ -106,7 +104,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     max_file_mb: Annotated[int, range(1, 1_000_001)] = 16
     keep_files: Annotated[int, range(1, 101)] = 3
 
-    block: tuple[Annotated[str, kind_name], ...] = ()
+    block: tuple[KindName, ...] = ()
     block_seconds: Annotated[int, range(1, 30 * 86_400 + 1)] = 3600
     max_blocks: Annotated[int, range(1, 4097)] = 256
     never_block: Networks = ()
@@ -131,6 +129,10 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
             for item in items:
                 if items.count(item) > 1:
                     raise ValueError(f"{key}: {item} is listed twice; remove one")
+
+    def kind_names(self) -> list[str]:
+        own_classes = read_manifest(self.models).classes[1:] if self.models else []
+        return list(dict.fromkeys([*KINDS, *own_classes]))
 
     def detection_only(self) -> "Config":
         """The settings that decide what is found and how it is shown, but not where it goes."""

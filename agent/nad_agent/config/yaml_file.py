@@ -15,9 +15,10 @@ import msgspec
 import yaml
 
 from nad_agent.config import values
-from nad_agent.config.schema import Allow, Config
+from nad_agent.config.schema import Allow, Config, KindName
 from nad_agent.config.syslog import Destination
 from nad_agent.errors import UsageError
+from nad_agent.kinds import KINDS
 from nad_agent.outage import without_secrets
 
 MAX_FILE_BYTES = 256 * 1024
@@ -56,7 +57,7 @@ def read_config(path: Path) -> Config:
         raise UsageError(f"{path}: nested too deeply") from None
     if root is None or root.tag == _NULL:
         return Config()
-    config = _Walker(path).struct(root, Config, "")
+    config = _Walker(path).config(root)
     if config.notify and path.stat().st_mode & stat.S_IROTH:
         cure = "`chmod o-r` it, and for the service `chgrp nad-agent` it"
         log.warning("every user can read the notify URLs in %s; %s", path, cure)
@@ -67,6 +68,15 @@ class _Walker:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._values = 0
+        self._strange_kinds: list[tuple[yaml.Node, str, str]] = []
+
+    def config(self, root: yaml.Node) -> Config:
+        config = self.struct(root, Config, "")
+        known = config.kind_names() if self._strange_kinds else []
+        for node, name, text in self._strange_kinds:
+            if text.lower() not in known:
+                self._fail(node, name, f"{text!r} is unknown; choose from {', '.join(known)}")
+        return config
 
     def struct(self, node: yaml.Node, shape: type[_S], name: str) -> _S:
         fields = {field.name: field for field in msgspec.structs.fields(shape)}
@@ -107,6 +117,8 @@ class _Walker:
             text = ",".join(self._text(item, name) for item in node.value) or "none"
         else:
             text = self._text(node, name)
+        if hint == KindName and text.lower() not in KINDS:
+            self._strange_kinds.append((node, name, text))
         try:
             value = Destination.from_url(text) if hint is Destination else values.parse(text, hint)
         except ValueError as error:

@@ -30,7 +30,14 @@ from cython.cimports.nad_agent.meter.statistics import end_burst
 
 from nad_agent.meter.outbox import FLOW
 from nad_agent.meter.records import Records
-from nad_agent.meter.streams import ACTIVITY, EVERY_SNAPSHOT, SNAPSHOTS, Batch, Stream
+from nad_agent.meter.streams import (
+    ACTIVITY,
+    CROWD_CONTEXT,
+    EVERY_SNAPSHOT,
+    SNAPSHOTS,
+    Batch,
+    Stream,
+)
 
 
 class Dispatch:
@@ -58,7 +65,8 @@ class Dispatch:
         wanted = {stream.name: stream for stream in streams}
         self.is_watching = bool(wanted)
         self.wants_snapshots = SNAPSHOTS.name in wanted
-        self.sampler.takes_all = EVERY_SNAPSHOT.name in wanted
+        self.sampler.takes_small = EVERY_SNAPSHOT.name in wanted
+        self.sampler.tells_apart = CROWD_CONTEXT.name not in wanted
         self.wants_activity = ACTIVITY.name in wanted
         self.wants_increments = self.wants_snapshots or self.wants_activity
         self.outboxes = {SNAPSHOTS.name: self.snapshots, ACTIVITY.name: self.activity}

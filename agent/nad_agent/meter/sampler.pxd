@@ -10,7 +10,7 @@ from nad_agent.meter.subnets cimport Subnets
 cdef class Sampler:
     cdef readonly HostContext context
     cdef readonly i64 taken, left_out
-    cdef public bint takes_all
+    cdef public bint takes_small, tells_apart
     cdef Subnets subnets
     cdef LongMemory memory
     cdef Index exempt

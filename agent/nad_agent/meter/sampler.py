@@ -56,7 +56,8 @@ HURRIED_FLOWS = cython.declare(u32, 200)
 class Sampler:
     def __init__(self) -> None:
         self.context, self.subnets, self.memory = HostContext(), Subnets(), LongMemory()
-        self.takes_all = False  # however small, and in the context of whatever crowd it is in
+        self.takes_small = False  # even flows that near no floor
+        self.tells_apart = True  # a flow from the crowd on its destination, or subnet
         self.taken = self.left_out = 0
         self.common_budget = self.reserve_budget = self.grace = 0
         self.set_exempt(())
@@ -102,10 +103,11 @@ class Sampler:
             or self.context.service_of(flow).open >= MANY_FLOWS
         ):
             return False
-        if not self.takes_all:
+        if self.tells_apart:
             is_suspect = is_suspect or standing.nears_own_floor(self.context)
-            if not (is_suspect or is_spread or standing.nears_shared_floor(self.context, flow)):
-                return False
+        is_wanted: cython.bint = self.takes_small or is_suspect or is_spread
+        if not (is_wanted or standing.nears_shared_floor(self.context, flow)):
+            return False
         now += self.grace
         if self.can_afford(flow, now) or self.can_spare(flow, now, is_first, is_suspect):
             return True
@@ -133,7 +135,7 @@ class Sampler:
             is_main: cython.bint = 16 * recent_packets(self.context.held[PAIR]) > own
             if 6 * own > packets or (is_main and standing.is_port_scan(self.context)):
                 flow.standing = 0
-        if not (self.takes_all or flow.standing):
+        if self.tells_apart and not flow.standing:
             flow.standing = standing.apartness(self.context, flow)
         is_slow: cython.bint = False
         if increment.flows and not is_spread and recent_flows(destination) < HURRIED_FLOWS:
@@ -158,7 +160,7 @@ class Sampler:
         service: ScopeRef = self.context.service_of(flow)
         destination: ScopeRef = self.context.destination_of(flow)
         subnet: SubnetRef = self.subnets.held
-        is_spread: cython.bint = flow.standing & known.IN_SPREAD and not self.takes_all
+        is_spread: cython.bint = flow.standing & known.IN_SPREAD and self.tells_apart
         shared: i64 = max(self.common_budget, subnet.spent if is_spread else 0)
         if max(source.spent, service.spent, destination.spent, shared) >= now + SAVINGS:
             return False
@@ -182,7 +184,7 @@ class Sampler:
             return False
         source: ScopeRef = self.context.held[SOURCE]
         is_due: cython.bint
-        if flow.standing & known.IN_SPREAD and not self.takes_all:
+        if flow.standing & known.IN_SPREAD and self.tells_apart:
             is_due = _is_round(self.subnets.held.current.flows)
         elif is_suspect and source.spent < now + SUSPECT_SAVINGS:
             source.spent = max(source.spent, now) + SECOND

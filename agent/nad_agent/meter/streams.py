@@ -10,7 +10,7 @@ from nad_agent.meter.records import Records
 
 
 class Stream(NamedTuple):
-    """All but the two below are declared beside their `Reader`."""
+    """All but those below are declared beside their `Reader`."""
 
     name: str
     record_type: np.dtype[np.void]
@@ -22,6 +22,8 @@ class Stream(NamedTuple):
 SNAPSHOTS = Stream("snapshots", SNAPSHOT, 1024)
 # Wanted beside SNAPSHOTS, it adds to them those of flows that are too small to be a known attack.
 EVERY_SNAPSHOT = Stream("every snapshot", SNAPSHOT, 0)
+# And this leaves each flow in the context of whatever crowd it is in, as format 1 models expect.
+CROWD_CONTEXT = Stream("crowd context", SNAPSHOT, 0)
 ACTIVITY = Stream("activity", ACTIVITY_RECORD, 16_384)
 
 

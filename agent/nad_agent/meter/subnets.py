@@ -33,7 +33,7 @@ class Subnets:
     def count(
         self, flow: FlowRef, channel: KeyRef, increment: CountsRef, period: i64
     ) -> cython.bint:
-        """True if many of the subnet's hosts are sent traffic like this flow's, in no connection."""
+        """True if many of the subnet's hosts are sent such traffic, in no connection."""
         self.hold(flow, channel)
         subnet: SubnetRef = self.held
         if subnet.period != period:

@@ -1,4 +1,4 @@
-"""The captures that training sees, each as labelled snapshots."""
+"""The captures that training sees, each with the attacks in it."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
@@ -10,19 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nad_agent import kinds
-from nad_agent.detectors.attacks.manifest import BENIGN
-from nad_agent.detectors.attacks.sizes import is_large_enough
+from nad_agent.detectors.attacks.sizes import KINDS_WITH_FLOORS
 from nad_agent.detectors.attacks.verdicts import parties
 from nad_agent.kinds import Kind
 from nad_agent.meter.records import Records, as_number
 from nad_training.corpus.catalogue import Entry, matches_rule
-from nad_training.corpus.recording import UNDERNEATH, Recording, snapshots_of
+from nad_training.corpus.recording import UNDERNEATH, Recording
 from nad_training.lab import SCENARIOS, Attack, generate, home_week
 from nad_training.lab.dice import Dice
 
-KINDS = (kinds.SCAN, kinds.FLOOD, kinds.REFLECTION, kinds.SLOW_DOS, kinds.BRUTE_FORCE)
-CLASSES = (BENIGN, *KINDS)
-UNCLEAR = -1  # the label of an attack that is still too small to tell
 LAB = "lab"
 
 _LONG_RUN_PACKETS = 100_000  # enough for host context to fill, and for an attack to settle in
@@ -31,30 +27,41 @@ _BUSY = (  # so fast that even a long run of them is over in seconds
     *("busy_office", "web_server", "nat_gateway", "recursive_resolver", "dns_server"),
     *("udp_blast", "udp_tunnel"),
 )
+_LINK_KINDS = (kinds.SPOOFING, kinds.ROGUE_SERVER, kinds.STARVATION)  # facts, not behaviour
 _IPV4 = bytes(10) + b"\xff\xff"
 
 _read = cache(Recording.read)
 
 
+Matcher = Callable[[Records], NDArray[np.bool_]]  # which flows belong to an attack
+
+
 class Case(NamedTuple):
     name: str
     source: str  # `LAB`, or who made the real capture
-    background: str  # who made the real capture that an attack is laid over, if any
-    snapshots: Records
-    labels: NDArray[np.int8]  # places in `CLASSES`
+    recording: Recording
+    attacks: Sequence[tuple[Kind, Matcher]] = ()
+    background: str = ""  # who made the real capture that an attack is laid over
 
 
 Maker = Callable[[], Case]
 
 
+def kinds_to_learn(entries: Sequence[Entry]) -> tuple[Kind, ...]:
+    """The shipped kinds, then any other family that has a core capture."""
+    core = {entry.truth.family for entry in entries if entry.truth.tier == "core"}
+    own = sorted(core - {*KINDS_WITH_FLOORS, *_LINK_KINDS})
+    return (*KINDS_WITH_FLOORS, *map(kinds.kind_named, own))
+
+
 def real_cases(entries: Sequence[Entry], seed: int) -> Iterator[Maker]:
     """Each capture as it is, and as a poorer tap would have seen it."""
-    backgrounds = _backgrounds(entries)
+    backgrounds, learned = _backgrounds(entries), kinds_to_learn(entries)
     for entry in entries:
         if not entry.truth.family:
             taps = ("whole", "lossy", "outward", "inward", "late", "slice")
             yield from (partial(_benign, entry, tap, seed) for tap in taps)
-        elif entry.truth.family in KINDS:
+        elif entry.truth.family in learned:
             yield from (
                 partial(_attack, entry, tap, (), seed)
                 for tap in ("whole", "lossy", "slice", "faster", "slower")
@@ -99,11 +106,11 @@ def _backgrounds(entries: Sequence[Entry]) -> list[list[Entry]]:
 
 def _benign(entry: Entry, tap: str, seed: int) -> Case:
     name = f"{entry.path.name} {tap}"
-    return _unlabelled(name, entry.source, tapped(_read(entry.path), tap, Dice(f"{name} {seed}")))
+    return Case(name, entry.source, tapped(_read(entry.path), tap, Dice(f"{name} {seed}")))
 
 
 def _home(seed: int) -> Case:
-    return _unlabelled(f"home {seed}", LAB, Recording.of(home_week(seed, days=0.5).packets))
+    return Case(f"home {seed}", LAB, Recording.of(home_week(seed, days=0.5).packets))
 
 
 def _attack(entry: Entry, tap: str, backgrounds: Sequence[list[Entry]], seed: int) -> Case:
@@ -113,15 +120,13 @@ def _attack(entry: Entry, tap: str, backgrounds: Sequence[list[Entry]], seed: in
     victims = sorted(as_number(ip_address(victim)).to_bytes(16) for victim in entry.truth.victims)
     if backgrounds:
         recording, under = _over_real(recording, victims, backgrounds, dice)
-    case = _unlabelled(name, entry.source, recording, under)
-    flows = case.snapshots["flow"]
-    is_attack = matches_rule(entry.rule, flows) & ~_among(parties(flows)[0], victims)
-    _label(
-        case,
-        is_attack & (flows["ends"]["interface"] != UNDERNEATH),
-        kinds.kind_named(entry.truth.family),
-    )
-    return case
+
+    def matches(flows: Records) -> NDArray[np.bool_]:
+        is_attack = matches_rule(entry.rule, flows) & ~_among(parties(flows)[0], victims)
+        return np.asarray(is_attack & (flows["ends"]["interface"] != UNDERNEATH))
+
+    attack = kinds.kind_named(entry.truth.family), matches
+    return Case(name, entry.source, recording, [attack], under)
 
 
 def _lab(name: str, seed: int, budget: int | None, backgrounds: Sequence[list[Entry]]) -> Case:
@@ -135,7 +140,8 @@ def _lab(name: str, seed: int, budget: int | None, backgrounds: Sequence[list[En
         recording, under = _over_real(recording, hosts, backgrounds, dice)
     elif company == "lab":
         # Two attacks of one kind on one host would be one attack.
-        beside: set[Kind | None] = ({None, *KINDS} - {SCENARIOS[name].kind}) if attacks else {None}
+        beside: set[Kind | None] = {None, *(KINDS_WITH_FLOORS if attacks else ())}
+        beside -= {SCENARIOS[name].kind} - {None}
         if attacks and kinds.FLOOD in beside and dice.chance(0.5):
             beside = {kinds.FLOOD}  # of all company, a flood changes host context most
         other = generate(dice.choice([n for n in SCENARIOS if SCENARIOS[n].kind in beside]), seed)
@@ -152,13 +158,14 @@ def _lab(name: str, seed: int, budget: int | None, backgrounds: Sequence[list[En
         timing = dice.pick((dice.random(), 0), (dice.random(), 0), (0.999, dice.log(1, 200)))
         recording = recording.over(beneath, *timing)
 
-    case = _unlabelled(f"{name} {seed}{f' of {budget}' * bool(budget)}", LAB, recording, under)
-    flows = case.snapshots["flow"]
+    matchers = [(one.kind, partial(_is_part_of, one, number)) for number, one in attacks.items()]
+    return Case(f"{name} {seed}{f' of {budget}' * bool(budget)}", LAB, recording, matchers, under)
+
+
+def _is_part_of(attack: Attack, interface: int, flows: Records) -> NDArray[np.bool_]:
     source, destination = parties(flows)
-    for interface, attack in attacks.items():
-        is_attack = _among(source, attack.sources) & _among(destination, attack.targets)
-        _label(case, is_attack & (flows["ends"]["interface"] == interface), attack.kind)
-    return case
+    is_between = _among(source, attack.sources) & _among(destination, attack.targets)
+    return np.asarray(is_between & (flows["ends"]["interface"] == interface))
 
 
 def _lone_parties(attacks: Sequence[Attack]) -> list[bytes]:
@@ -186,15 +193,5 @@ def _over_real(
     return recording.over(background, dice.random()), entry.source
 
 
-def _unlabelled(name: str, source: str, recording: Recording, background: str = "") -> Case:
-    snapshots = snapshots_of(recording)
-    return Case(name, source, background, snapshots, np.zeros(len(snapshots), np.int8))
-
-
 def _among(addresses: Records, hosts: Collection[bytes]) -> NDArray[np.bool_]:
     return np.array([address in hosts for address in addresses.tolist()], bool)
-
-
-def _label(case: Case, is_attack: NDArray[np.bool_], kind: Kind) -> None:
-    labels = np.where(is_large_enough(case.snapshots, kind), CLASSES.index(kind), UNCLEAR)
-    case.labels[is_attack] = labels[is_attack]

@@ -107,7 +107,7 @@ class Recording:
 def take_snapshots(
     batches: Iterable[Frames],
     on_snapshots: Callable[[Records], None],
-    streams: Collection[Stream] = (SNAPSHOTS,),
+    streams: Collection[Stream],
 ) -> int:
     """Hands on all that the agent would score, each array valid only during the call.
 
@@ -121,7 +121,7 @@ def take_snapshots(
     return meter.dispatch.written
 
 
-def snapshots_of(recording: Recording) -> Records:
+def snapshots_of(recording: Recording, streams: Collection[Stream] = (SNAPSHOTS,)) -> Records:
     taken = bytearray()
-    take_snapshots([recording.frames], lambda part: taken.extend(part.view(np.uint8).data))
+    take_snapshots([recording.frames], lambda part: taken.extend(part.view(np.uint8).data), streams)
     return np.frombuffer(taken, SNAPSHOT)

@@ -16,7 +16,7 @@ from nad_agent.meter.columns import Column, ascii_columns
 from nad_agent.meter.meter import Meter
 from nad_agent.meter.outbox import FLOW, SNAPSHOT
 from nad_agent.meter.records import Records
-from nad_agent.meter.streams import SNAPSHOTS
+from nad_agent.meter.streams import EVERY_SNAPSHOT, SNAPSHOTS
 from nad_training.corpus.catalogue import Entry, matches_rule
 from nad_training.flows.plan import Job
 from nad_training.flows.verdicts import Verdicts, flow_times
@@ -72,7 +72,7 @@ def _write(capture: Path, table: Path, verdicts: Verdicts, options: Options) -> 
     def of_snapshots(snapshots: Records) -> dict[str, Column]:
         flow = of_flows(np.ascontiguousarray(snapshots["flow"]))
         if len(snapshots):
-            flow["Score"] = verdicts.score(snapshots).astype(float).round(4)
+            flow["Score"] = verdicts.ensemble.scores(snapshots).astype(float).round(4)
         features = dict(zip(FEATURES, feature_matrix(snapshots).T, strict=True))
         last = {name: flow[name] for name in ("Label", "Incident", "Kind", "Score")}
         return {name: flow[name] for name in _IDENTITY} | features | last
@@ -87,7 +87,7 @@ def _write(capture: Path, table: Path, verdicts: Verdicts, options: Options) -> 
     empty = columns_of(np.zeros(0, SNAPSHOT if options.is_snapshots else FLOW))
     on_flows = None if options.is_snapshots else add
     meter = Meter(MAX_FLOWS, on_flows, lambda batch: add(batch.of(SNAPSHOTS)))
-    meter.watch([SNAPSHOTS] if options.is_snapshots else [])
+    meter.watch([*verdicts.streams, EVERY_SNAPSHOT] if options.is_snapshots else [])
     with WRITERS[options.format](table, empty) as write:
         for frames in CaptureFile(str(capture)).batches():
             meter.feed(frames)

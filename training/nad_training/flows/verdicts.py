@@ -23,10 +23,9 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 class Verdicts:
     """A pass of its own, as an incident can be confirmed long after its first flows ended."""
 
-    streams = (SNAPSHOTS,)
-
     def __init__(self, batches: Iterable[Frames], models: Path) -> None:
-        self._ensemble = load_ensemble(models, (EBF, AE2))
+        self.ensemble = load_ensemble(models, (EBF, AE2))
+        self.streams = self.ensemble.streams
         self._scored = [(np.zeros(1, np.uint64), np.zeros(1, np.float32))]
         latest: dict[str, Alert] = {}
         sensor = Sensor(
@@ -44,18 +43,12 @@ class Verdicts:
 
     def observe(self, batch: Batch) -> None:
         if len(snapshots := batch.of(SNAPSHOTS)):
-            self._scored.append((_flow_keys(snapshots["flow"]), self.score(snapshots)))
-
-    def score(self, snapshots: Records) -> NDArray[np.float32]:
-        """The models' mean probability of any attack."""
-        rows = self._ensemble.rows(snapshots)
-        benign = [scorer.predict(rows)[:, 0] for scorer in self._ensemble.scorers.values()]
-        return np.asarray(1 - np.mean(benign, axis=0), np.float32)
+            self._scored.append((_flow_keys(snapshots["flow"]), self.ensemble.scores(snapshots)))
 
     def columns(self, flows: Records) -> dict[str, Column]:
         keys = _flow_keys(flows)
         places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
-        scores = np.where(self._keys[places] == keys, self._scores[places], np.nan)
+        scores = np.where(self._keys[places] == keys, self._scores[places], 0)
         owners = np.zeros(len(flows), np.intp)  # 0 for none, else the incident's place plus 1
         first, last = flow_times(flows)
         for number, alert in enumerate(self.incidents, 1):
@@ -68,7 +61,7 @@ class Verdicts:
         return {
             "Incident": np.array(names)[owners],
             "Kind": np.array(kinds)[owners],
-            "Score": np.fmax(scores, of_incident).round(4),
+            "Score": np.maximum(scores, of_incident).round(4),
         }
 
 

@@ -104,7 +104,7 @@ def traceroute(net: Network) -> None:
 
 
 def path_monitor(net: Network) -> None:
-    """As mtr does over UDP or TCP: each hop in turn, for minutes, with a new port for each probe."""
+    """As mtr does over UDP or TCP: each hop in turn, for minutes, a new port for each probe."""
     dice, client, target = net.dice, net.host(inside=True), net.host(inside=False)
     routers = net.hosts(dice.randint(3, 25), inside=False)
     is_talkative = dice.mask(len(routers), dice.uniform(0.6, 1))

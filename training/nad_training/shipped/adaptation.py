@@ -8,11 +8,12 @@ import numpy as np
 from nad_agent.detectors.attacks import AE2, EBF
 from nad_agent.detectors.attacks.ensemble import FeatureRows
 from nad_agent.detectors.attacks.features import FEATURES
-from nad_agent.detectors.attacks.manifest import Manifest, model_path, read_manifest
+from nad_agent.detectors.attacks.manifest import BENIGN, Manifest, model_path, read_manifest
 from nad_agent.detectors.attacks.models import load_ensemble
+from nad_agent.detectors.attacks.sizes import KINDS_WITH_FLOORS
 from nad_agent.errors import UsageError
-from nad_training.corpus.cases import CLASSES, lab_cases
-from nad_training.corpus.rows import TrainingSet, build_table
+from nad_training.corpus.cases import lab_cases
+from nad_training.corpus.rows import FIRST_OWN_LABEL, TrainingSet, build_table
 from nad_training.model_folder import Trained, write_models
 from nad_training.results import Results
 from nad_training.shipped.confinement import confined, region_around
@@ -31,7 +32,7 @@ def adapt(
 ) -> None:
     before = load_ensemble(models, (EBF, AE2)).scorers[AE2]
     manifest = read_manifest(models)
-    if tuple(manifest.classes) != CLASSES:
+    if manifest.classes[:FIRST_OWN_LABEL] != [BENIGN, *KINDS_WITH_FLOORS]:
         raise UsageError(f"the models in {models} were not made by build-models")
     start = Autoencoder.load(models / AUTOENCODER_FILE)
     site = read_site(inputs, models)
@@ -48,7 +49,7 @@ def adapt(
         # The lab's seeds start past those of the shipped models.
         lab = _lab(lab_count, 1000 + effort.seed, manifest, effort)
         is_check = (lab.labels > 0) & (lab.cases % 5 == 0)
-        for label, name in enumerate(CLASSES[1:], 1):
+        for label, name in enumerate(KINDS_WITH_FLOORS, 1):
             groups[f"generated {name}"] = lab.rows[is_check & (lab.labels == label)]
         lab = lab.where(~is_check)
         adapted = _fitted(start, site.rows, suspects, lab, effort)
@@ -83,7 +84,7 @@ def adapt(
 
 
 def _lab(count: int, seed: int, manifest: Manifest, effort: Effort) -> TrainingSet:
-    table = build_table(lab_cases(count, seed), effort.jobs)
+    table = build_table(lab_cases(count, seed), KINDS_WITH_FLOORS, effort.jobs)
     return table._replace(rows=table.rows[:, [FEATURES.index(name) for name in manifest.features]])
 
 

@@ -1,5 +1,6 @@
 """Fits EBF and AE2 to a table of snapshots, and writes them as a model folder."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from nad_agent.detectors.attacks import AE2, EBF
 from nad_agent.detectors.attacks.features import FEATURES
-from nad_agent.detectors.attacks.manifest import Thresholds
-from nad_training.corpus.cases import CLASSES, LAB
-from nad_training.corpus.rows import TrainingSet
+from nad_agent.detectors.attacks.manifest import BENIGN, Thresholds
+from nad_agent.kinds import Kind
+from nad_training.corpus.cases import LAB
+from nad_training.corpus.rows import FIRST_OWN_LABEL, TrainingSet
 from nad_training.ebf import export as ebf_export
 from nad_training.ebf.estimator import ExtraBoostingForest
 from nad_training.model_folder import Trained, write_models
@@ -31,9 +33,11 @@ class Effort(NamedTuple):
 class Models(NamedTuple):
     ebf: ExtraBoostingForest
     ae2: Autoencoder
+    classes: list[str]
 
 
-def fit(table: TrainingSet, effort: Effort) -> Models:
+def fit(table: TrainingSet, kinds: Sequence[Kind], effort: Effort) -> Models:
+    present, labels = np.unique(table.labels, return_inverse=True)
     ebf = ExtraBoostingForest(
         n_trees=12,
         max_depth=24,
@@ -47,16 +51,18 @@ def fit(table: TrainingSet, effort: Effort) -> Models:
         verbose=True,
     )
     # A real source stays in one fold, so the stack learns how its learners do on a new network.
-    groups = np.where(table.sources == LAB, table.cases.astype(str), table.sources)
-    ebf.fit(table.rows, table.labels, table.weights, groups)
+    # But it would learn to ignore a class of the user's own that only one source shows.
+    is_by_case = (table.sources == LAB) | (present[-1] >= FIRST_OWN_LABEL)
+    groups = np.where(is_by_case, table.cases.astype(str), table.sources)
+    ebf.fit(table.rows, labels, table.weights, groups)
 
     # The source is mostly generated. The target, unlabelled, is what real networks send.
     real_benign = table.rows[(table.sources != LAB) & (table.labels == 0)]
-    source = Source(table.rows, table.labels, table.weights)
+    source = Source(table.rows, labels, table.weights)
     target = real_benign if len(real_benign) else None
     rough = train(source, target, ae2_settings(effort.steps, 1e-3, effort.seed))
     settled = train(source, target, ae2_settings(effort.steps // 4 + 1, 1e-4, effort.seed), rough)
-    return Models(ebf, settled)
+    return Models(ebf, settled, [(BENIGN, *kinds)[label] for label in present])
 
 
 def ae2_settings(steps: int, learning_rate: float, seed: int) -> Settings:
@@ -76,12 +82,12 @@ def write(
 ) -> None:
     # The known rows come from the lab, so that nothing of anyone's capture is shipped.
     generated = table.where((table.sources == LAB) & (table.backgrounds == ""))
-    by_class = [generated.rows[generated.labels == label] for label in range(len(CLASSES))]
+    by_class = [generated.rows[generated.labels == label] for label in range(FIRST_OWN_LABEL)]
     rows = np.concatenate([part[:: len(part) // KNOWN_ROWS_PER_CLASS + 1] for part in by_class])
-    ebf, ae2 = models
+    ebf, ae2, classes = models
     trained = {
         EBF: Trained(ebf_export.to_onnx(ebf), ebf.predict_proba(rows), thresholds),
         AE2: Trained(ae2_export.to_onnx(ae2), ae2.predict_proba(rows), thresholds),
     }
-    write_models(folder, trained, FEATURES, CLASSES, rows)
+    write_models(folder, trained, FEATURES, classes, rows)
     ae2.save(folder / AUTOENCODER_FILE)

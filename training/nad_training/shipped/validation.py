@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from nad_agent.detectors.attacks import AE2, EBF
 from nad_agent.settings import SensorSettings
+from nad_training.corpus.cases import kinds_to_learn
 from nad_training.corpus.catalogue import Entry
 from nad_training.corpus.rows import TrainingSet
 from nad_training.evaluation.trials import (
@@ -38,8 +39,8 @@ def validate(
 ) -> None:
     outcomes: dict[str, Outcomes] = {}
     for fold in source_folds(entries):
-        models = fit(table.without(fold), effort)
-        with TemporaryDirectory() as scratch:
+        models = fit(table.without(fold), kinds_to_learn(entries), effort)
+        with TemporaryDirectory(dir=results.folder) as scratch:  # where a cluster sees it too
             write(models, table, Path(scratch))
             settings = {
                 name: SensorSettings(detectors, Path(scratch))

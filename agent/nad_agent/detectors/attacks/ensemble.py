@@ -12,7 +12,7 @@ from nad_agent.detectors.attacks.manifest import Thresholds
 from nad_agent.detectors.attacks.verdicts import Flagged, Judgement, findings_of
 from nad_agent.kinds import Kind
 from nad_agent.meter.records import Records
-from nad_agent.meter.streams import EVERY_SNAPSHOT, SNAPSHOTS, Stream
+from nad_agent.meter.streams import CROWD_CONTEXT, EVERY_SNAPSHOT, SNAPSHOTS, Stream
 
 FeatureRows = NDArray[np.float32]
 
@@ -38,16 +38,24 @@ class Ensemble:
 
     @property
     def streams(self) -> tuple[Stream, ...]:
-        has_floors = set(self._kinds) <= set(sizes.KINDS_WITH_FLOORS)
-        return (SNAPSHOTS,) if has_floors else (SNAPSHOTS, EVERY_SNAPSHOT)
+        return sizes.streams_for(self._kinds)
 
     def rows(self, snapshots: Records) -> FeatureRows:
         return np.ascontiguousarray(feature_matrix(snapshots)[:, self._columns])
 
+    def scores(self, snapshots: Records) -> NDArray[np.float32]:
+        """The models' mean probability of any attack that each snapshot is large enough for."""
+        rows = self.rows(snapshots)
+        shares = np.mean([scorer.predict(rows)[:, 1:] for scorer in self.scorers.values()], axis=0)
+        return np.asarray((shares * self._possible(snapshots)).sum(axis=1), np.float32)
+
+    def _possible(self, snapshots: Records) -> NDArray[np.bool_]:
+        return np.transpose([sizes.is_large_enough(snapshots, kind) for kind in self._kinds])
+
     def findings(self, snapshots: Records) -> list[Flagged]:
         if not len(snapshots):
             return []
-        possible = np.transpose([sizes.is_large_enough(snapshots, kind) for kind in self._kinds])
+        possible = self._possible(snapshots)
         large = np.flatnonzero(possible.any(axis=1))
         kept, answers = self._answers(snapshots, large)
         if not len(kept):
@@ -96,7 +104,7 @@ class VetoEnsemble(Ensemble):
 
     @property
     def streams(self) -> tuple[Stream, ...]:
-        return SNAPSHOTS, EVERY_SNAPSHOT
+        return SNAPSHOTS, EVERY_SNAPSHOT, CROWD_CONTEXT
 
     def findings(self, snapshots: Records) -> list[Flagged]:
         kept, answers = self._answers(snapshots, np.arange(len(snapshots)))

@@ -71,7 +71,7 @@ class Grouping:
         attack.add(finding, roles)
         if attack.is_confirmed and not attack.reach:
             attack = self._confirm(attack, finding, roles, tracker)
-        kept = [*keys.to_keep(finding, attack.kind), *_public_keys(attack, finding)]
+        kept = [*keys.to_keep(finding, attack), *_public_keys(attack, finding)]
         if attack.fold is Fold.STORM:
             kept = [_storm_key(self._sorts[attack])]
         return Placement(attack, [*kept, decoys] if decoys and not attack.fold else kept)

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Hashable
 from enum import Enum, auto
 
-from nad_agent import DAY
+from nad_agent import DAY, HOUR
 from nad_agent.detectors.attacks.ledger import Ledger
 from nad_agent.detectors.attacks.parties import SINGLED_OUT, Parties, Roles, network_of
 from nad_agent.detectors.attacks.reach import Reach
+from nad_agent.detectors.attacks.sizes import PATIENCE
 from nad_agent.detectors.attacks.verdicts import Flagged
 from nad_agent.incidents.alert import MAX_LISTED, Phase
 from nad_agent.incidents.incident import QUIET_TIME, Description, Incident
@@ -18,6 +19,7 @@ CONFIRMING_WEIGHT, CONFIRMING_FINDINGS = 6, 3
 MOST_FROM_NEAR_MISSES = 3  # an honest look-alike can give them for ever
 MAX_SAMPLE_FLOWS = 4
 MAX_FOLDED = 65_536
+LONGEST_PAUSE = 6 * HOUR
 
 
 class Fold(Enum):
@@ -44,6 +46,7 @@ class Attack(Incident):
         self.parties = Parties()
         self.began, self.last_seen = int(first.details.snapshot["flow"]["began"][0]), first.time
         self.first_finding = first.time
+        self.quiet_time = QUIET_TIME  # after which it ends
         self.sample_flows: dict[int, Records] = {}  # one for each protocol
         self.macs: dict[bytes, int] = {}
         self.detectors = first.details.detectors
@@ -78,7 +81,10 @@ class Attack(Incident):
         elif self.fold is Fold.BACKGROUND:
             self.deadline = self.first_finding + DAY
         else:
-            self.deadline = max(self.deadline, finding.time + max(QUIET_TIME, verdict.patience))
+            if verdict.patience > PATIENCE:  # the longer a slow attack goes on, the longer it rests
+                pause = max(3 * verdict.patience, (finding.time - self.first_finding) // 2)
+                self.quiet_time = min(max(self.quiet_time, pause), LONGEST_PAUSE)
+            self.deadline = max(self.deadline, finding.time + self.quiet_time)
         if self.reach:
             self.reach.note_finding(finding.time)
 

@@ -4,10 +4,10 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from nad_agent import SECOND
-from nad_agent.detectors.attacks.incident import is_denial
+from nad_agent.detectors.attacks.incident import Attack, is_denial
 from nad_agent.detectors.attacks.parties import Roles, network_of
 from nad_agent.detectors.attacks.verdicts import Flagged
-from nad_agent.incidents.incident import QUIET_TIME, Key
+from nad_agent.incidents.incident import Key
 from nad_agent.kinds import BRUTE_FORCE, REFLECTION, SCAN, SLOW_DOS, Kind
 
 FOOTPRINT_TIME = 20 * SECOND
@@ -20,14 +20,16 @@ class AttackKeys(NamedTuple):
     footprint: Key
     by_kind: list[Key]
 
-    def to_keep(self, finding: Flagged, kind: Kind) -> list[Key]:
-        """A stray finding in an incident of that kind must draw in no other attack."""
+    def to_keep(self, finding: Flagged, attack: Attack) -> list[Key]:
+        """A stray finding of another kind must draw in no other attack."""
+        kind, lifetime = attack.kind, max(attack.quiet_time, finding.details.patience)
         if is_denial(finding.kind):
             is_telling, is_alike = finding.details.is_main_source, is_denial(kind)
         else:
             is_telling = not (finding.kind == SCAN and finding.details.is_aimed)
             is_alike = finding.kind == kind
-        return ([self.footprint] if is_telling else []) + (self.by_kind if is_alike else [])
+        by_kind = [Key(key.name, lifetime) for key in self.by_kind if is_alike]
+        return [self.footprint, *by_kind] if is_telling else by_kind
 
 
 def keys_of(finding: Flagged, roles: Roles) -> AttackKeys:
@@ -40,9 +42,8 @@ def keys_of(finding: Flagged, roles: Roles) -> AttackKeys:
     elif is_denial(finding.kind) and not is_inside_flooder(finding, roles):
         crowd: list[Hashable] = [("victim", victim), ("network", network_of(victim))]
         names = crowd + names if verdict.is_main_source else crowd
-    lifetime = max(QUIET_TIME, verdict.patience)
     footprint = Key((attacker, victim, port), FOOTPRINT_TIME)
-    return AttackKeys(footprint, [Key(name, lifetime) for name in names])
+    return AttackKeys(footprint, [Key(name) for name in names])
 
 
 def family_of(kind: Kind) -> str:

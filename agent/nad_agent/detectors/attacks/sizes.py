@@ -1,5 +1,7 @@
 """Which kinds of attack a snapshot is large enough for. It is learned and reported as no other."""
 
+from collections.abc import Collection
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,7 @@ from nad_agent.kinds import Kind
 from nad_agent.meter import floors
 from nad_agent.meter.outbox import FACTS
 from nad_agent.meter.records import Records
+from nad_agent.meter.streams import EVERY_SNAPSHOT, SNAPSHOTS, Stream
 
 Marks = NDArray[np.bool_]
 
@@ -15,7 +18,13 @@ KINDS_WITH_FLOORS = (kinds.SCAN, kinds.FLOOD, kinds.REFLECTION, kinds.SLOW_DOS, 
 LEAST_OTHER_PACKETS = 16  # for a class of the user's own
 
 PATIENCE, LONGEST_PATIENCE = 60 * SECOND, 3600 * SECOND
+OTHER_PATIENCE = 600 * SECOND  # a class of the user's own may be as slow as host context allows
 PATIENT_GAPS = 10  # how many of a slow attack's usual gaps its next finding may take
+
+
+def streams_for(classes: Collection[Kind]) -> tuple[Stream, ...]:
+    has_floors = set(classes) <= set(KINDS_WITH_FLOORS)
+    return (SNAPSHOTS,) if has_floors else (SNAPSHOTS, EVERY_SNAPSHOT)
 
 
 def is_large_enough(snapshots: Records, kind: Kind) -> Marks:
@@ -61,7 +70,7 @@ def patience(snapshots: Records, kind: Kind) -> NDArray[np.int64]:
         slow = {scope: _is_slow_scan(snapshots, scope) for scope in ("sweep", "pair")}
     elif kind == kinds.BRUTE_FORCE:
         slow = {"channel": _is_slow_guessing(snapshots), "service": _is_crowd_guessing(snapshots)}
-    longest = np.full(len(snapshots), PATIENCE)
+    longest = np.full(len(snapshots), PATIENCE if kind in KINDS_WITH_FLOORS else OTHER_PATIENCE)
     for scope, applies in slow.items():
         tally = snapshots["hours"][scope]
         gap = (snapshots["time"] - tally["since"]) // np.maximum(tally["suspect"], 1)
