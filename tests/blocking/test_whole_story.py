@@ -4,6 +4,8 @@ import json
 import socket
 import struct
 
+import pytest
+
 from support.collectors import wait_for, whole_lines
 from support.gateway import (
     BYSTANDER,
@@ -37,15 +39,31 @@ def forge_scan(sender, source, target):
             raw.sendto(header + addresses + tcp + checksum, (target, 0))
 
 
-def test_the_whole_story(gateway, tmp_path):
+@pytest.fixture
+def phone(gateway):
+    with gateway.host.entered():
+        return gateway.host.cleanup.enter_context(WebHook())
+
+
+@pytest.fixture
+def collected(gateway):
+    """Waits for the notice of that status at a syslog collector."""
+
+    def notice(status):
+        while f'"status":"{status}"' not in (message := collector.recv(9000).decode()):
+            pass
+        return json.loads(message[message.index("{") :])["health"]
+
+    with gateway.host.socket(socket.SOCK_DGRAM) as collector:
+        collector.bind(("127.0.0.1", 514))
+        collector.settimeout(20)
+        yield notice
+
+
+def test_the_whole_story(gateway, phone, collected, tmp_path):
     inside, outside = gateway.inside, gateway.outside
     gateway.forward_port(22)
     serve_logins(inside)
-    with gateway.host.entered():
-        phone = gateway.host.cleanup.enter_context(WebHook())
-    collector = gateway.host.cleanup.enter_context(gateway.host.socket(socket.SOCK_DGRAM))
-    collector.bind(("127.0.0.1", 514))
-    collector.settimeout(20)
     agent = LiveAgent(
         gateway.host,
         tmp_path,
@@ -63,11 +81,6 @@ def test_the_whole_story(gateway, tmp_path):
     def alerts_from(source):
         return [alert for alert in agent.alerts() if alert.get("src_ip") == source]
 
-    def collected(status):
-        while f'"status":"{status}"' not in (message := collector.recv(9000).decode()):
-            pass
-        return json.loads(message[message.index("{") :])["health"]
-
     # Guessing from outside, through the forwarded port, is told of and blocked.
     with guessing(outside, STRANGER, (OUTSIDE_GATEWAY, 22)):
         (block,) = wait_for(lambda: gateway.json("blocks"), 60)
@@ -77,7 +90,7 @@ def test_the_whole_story(gateway, tmp_path):
     name = block["incident_id"]
     assert (block["address"], block["kind"]) == (STRANGER, "brute_force")
     message = wait_for(lambda: phone.messages)[0]
-    assert f"password guessing, {STRANGER} to " in message["title"]
+    assert f"password guessing, {STRANGER} to {INSIDE}" in message["title"]
     assert name in message["message"]
     assert collected("blocked")["incident_id"] == name
     assert "blocked" in [alert["alert"]["action"] for alert in alerts_from(STRANGER)]

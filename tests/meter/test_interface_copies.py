@@ -4,10 +4,24 @@ import struct
 
 import pytest
 from scapy.layers.inet import IP
+from scapy.layers.l2 import Ether
 
-from support.captures import CLIENT, at, directions, down, handshake, pcapng, replay, tcp, udp, up
+from support.captures import (
+    CLIENT,
+    SERVER,
+    at,
+    directions,
+    down,
+    handshake,
+    pcapng,
+    replay,
+    tcp,
+    udp,
+    up,
+)
 
 PUBLIC = {"client": "203.0.113.9", "port": 61000}
+GATEWAY = "203.0.113.1"
 
 
 @pytest.fixture
@@ -44,6 +58,36 @@ def test_a_connection_on_both_sides_is_one_row(run, ends):
     assert (row["Src IP"], *directions([row])) == (CLIENT, (3, 2))
     assert (row["Total TCP Retrans. Count"], skipped) == (0, {"duplicate": 5})
     assert row["TCP RTT"] == 12_000
+
+
+def before_port_forward(frames):
+    """As the uplink shows them: to and from the gateway's own port, and one hop apart."""
+    shown = []
+    for frame in frames:
+        packet = Ether(frame.data)
+        if is_inbound := packet[IP].dst == SERVER:
+            packet[IP].dst, packet[2].dport = GATEWAY, 2222
+        else:
+            packet[IP].src, packet[2].sport = GATEWAY, 2222
+        packet[IP].ttl += 1 if is_inbound else -1
+        time = frame.time + (-50 if is_inbound else 50)
+        shown.append(frame._replace(data=bytes(packet), time=time, interface=1))
+    return shown
+
+
+@pytest.mark.parametrize(
+    "inside",
+    [
+        [f._replace(time=f.time + 100) for f in session()],
+        [f._replace(time=f.time + 100) for f in session()[3:]],
+        [at(1, up(udp(), id=77)), at(2, down(udp(), id=9))],
+        [at(1, up(udp(), id=0)), at(2, down(udp(), id=0))],
+    ],
+    ids=["TCP", "TCP under way", "UDP", "UDP without an id"],
+)
+def test_a_forwarded_port_gives_the_row_that_the_inside_alone_would(run, inside):
+    rows, skipped = run(inside + before_port_forward(inside))
+    assert (rows, skipped) == (run(inside)[0], {"duplicate": len(inside)})
 
 
 def test_udp_behind_nat(run):

@@ -16,6 +16,7 @@ ctypedef Datagram* DatagramArray
 
 cdef struct Sighting:  # of a flow's first packet
     i64 time
+    int slot  # the flow's, which a later flow may have taken
     u16 side
     u8 hop_limit
 

@@ -1,6 +1,6 @@
 cimport cython
 from nad_agent._c cimport Bytes, FrameRef, u32
-from nad_agent.meter._flow cimport FlowRef
+from nad_agent.meter._flow cimport EndRef, FlowRef
 from nad_agent.meter._packet cimport KeyRef, PacketRef
 from nad_agent.meter.aliases cimport Aliases
 from nad_agent.meter.clock cimport Clock
@@ -25,6 +25,7 @@ cdef class Placer:
     ) except -1
     cdef inline int find_flow(self, KeyRef key, u32 hashed, PacketRef packet) except -2
     cdef inline bint renew_if_over(self, int slot, PacketRef packet) except -1
+    cdef bint take_over(self, FlowRef flow, EndRef sender, PacketRef packet) except -1
     cdef void begin_conversation(self, int slot, PacketRef packet) noexcept
     cdef void begin_row(self, int slot, PacketRef packet) noexcept
     cdef inline int watch(self, FlowRef flow, Bytes data, FrameRef frame, PacketRef packet) except -1

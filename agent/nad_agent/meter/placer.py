@@ -3,6 +3,7 @@
 import cython
 from cython.cimports.nad_agent._c import SECOND, Bytes, FrameRef, memset, u32
 from cython.cimports.nad_agent.meter import _flow as known
+from cython.cimports.nad_agent.meter._dns import DNS_PORT
 from cython.cimports.nad_agent.meter._flow import (
     NONE,
     ROW_SECONDS,
@@ -20,7 +21,7 @@ from cython.cimports.nad_agent.meter._packet import (
     Packet,
     PacketRef,
 )
-from cython.cimports.nad_agent.meter._wire import ACK, LINK_COOKED, LINK_COOKED2, SYN, TCP
+from cython.cimports.nad_agent.meter._wire import ACK, LINK_COOKED, LINK_COOKED2, SYN, TCP, UDP
 from cython.cimports.nad_agent.meter.aliases import Aliases
 from cython.cimports.nad_agent.meter.clock import Clock
 from cython.cimports.nad_agent.meter.conversation import follow, starts_anew
@@ -76,14 +77,16 @@ class Placer:
         else:
             is_new = self.renew_if_over(slot, packet)
         flow: FlowRef = cython.address(self.table.flows[slot])
-        if is_new and has_sides:
-            flow.is_copy = self.translations.is_copy(data, frame, packet)
         is_backward: cython.bint = goes_backward(flow, cython.address(packet.ends))
         end: EndRef = (
             cython.address(flow.destination) if is_backward else cython.address(flow.source)
         )
         if not end.sent:
             locate(flow, is_backward, data, frame, packet)
+        is_copy: cython.bint = flow.is_copy
+        if is_new and has_sides:
+            is_copy = self.translations.is_copy(data, frame, packet, slot)
+            flow.is_copy = is_copy and not self.take_over(flow, end, packet)
         end.interface = self.translations.side if has_sides else packet.ends.interface
         self.copies.assign(2 * slot + is_backward, packet, not end.sent)
         count_packet(cython.address(flow.row), packet, is_backward)
@@ -98,7 +101,7 @@ class Placer:
             placed.now, placed.frame, placed.packet = self.clock.now, frame, packet
             placed.flow, placed.slot, placed.is_backward = flow, slot, is_backward
             self.dispatch.show_packet(data, cython.address(placed))
-        return DUPLICATE if flow.is_copy else METERED
+        return DUPLICATE if is_copy else METERED
 
     def find_flow(self, key: KeyRef, hashed: u32, packet: PacketRef) -> cython.int:
         slot: cython.int = self.table.index.find_hashed(key, hashed)
@@ -129,6 +132,27 @@ class Placer:
         flow.counted.bytes_out = flow.counted.bytes_in = 0
         self.begin_row(slot, packet)
         return False
+
+    def take_over(self, flow: FlowRef, sender: EndRef, packet: PacketRef) -> cython.bint:
+        """Behind a forwarded port the copy names the real server, so its twin becomes the copy.
+
+        The twin is under a second old, so no review has counted it. But readers have seen its
+        packet, and would count an echo or a DNS message twice.
+        """
+        is_dns: cython.bint = DNS_PORT in (packet.ends.source_port, packet.ends.destination_port)
+        is_unread: cython.bint = packet.ends.protocol == TCP or (
+            packet.ends.protocol == UDP and not is_dns
+        )
+        if not (self.translations.is_port_forward and is_unread):
+            return False
+        twin: FlowRef = cython.address(self.table.flows[self.translations.earlier.slot])
+        if twin == flow or twin.began != self.translations.earlier.time or twin.is_copy:
+            return False
+        if twin.row.forward.length.count + twin.row.backward.length.count != 1:
+            return False
+        twin.is_copy = True
+        sender.mac = twin.source.mac if twin.source.sent else twin.destination.mac
+        return True
 
     def begin_conversation(self, slot: cython.int, packet: PacketRef) -> cython.void:
         flow: FlowRef = cython.address(self.table.flows[slot])

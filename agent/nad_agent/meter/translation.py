@@ -55,8 +55,15 @@ class Translations:
             return False
         return not brings_new_data(end, packet)  # else the flow has moved
 
-    def is_copy(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.bint:
-        """Whether a flow's first packet has just begun a flow on another side."""
+    def is_copy(
+        self, data: Bytes, frame: FrameRef, packet: PacketRef, slot: cython.int
+    ) -> cython.bint:
+        """Whether the first packet of the flow in `slot` has just begun one on another side.
+
+        If so, `earlier` is that sighting, and `is_port_forward` says that the router in between
+        gave the packet another destination.
+        """
+        self.slot = slot
         if self.side == self.loopback:
             return False
         content: u64 = 1
@@ -67,7 +74,11 @@ class Translations:
                 content = content * 257 + data[frame.offset + at]
         # NAT rewrites one end and leaves the other. Both must be noted, so no short cut.
         by_source: cython.bint = self.was_translated(packet, True, content)
-        return self.was_translated(packet, False, content) or by_source
+        by_destination: cython.bint = self.was_translated(packet, False, content)
+        self.is_port_forward = (
+            by_source and not by_destination and self.earlier.hop_limit == self.hop_limit + 1
+        )
+        return by_source or by_destination
 
     def was_translated(
         self, packet: PacketRef, by_source: cython.bint, content: u64
@@ -96,8 +107,10 @@ class Translations:
         if is_known and sighting.side != self.side and time - sighting.time < SECOND:
             hops: cython.int = sighting.hop_limit - self.hop_limit
             if not one_hop_away or hops in (-1, 1):
+                self.earlier = sighting[0]
                 return True
         sighting.time, sighting.side, sighting.hop_limit = time, self.side, self.hop_limit
+        sighting.slot = self.slot
         return False
 
 
