@@ -19,7 +19,7 @@ back; adding the *epoch* to it gives the capture's own time.
 
 from pathlib import Path
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
