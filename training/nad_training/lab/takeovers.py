@@ -28,7 +28,7 @@ def check_in(  # noqa: PLR0913
     sessions.call(times, device, controller, port, sent=sent, received=120, manner=manner)
 
 
-def upload(
+def upload(  # noqa: PLR0913
     sessions: Sessions,
     device: int,
     start: float,

@@ -23,7 +23,8 @@ cdef struct Profile:
     u32 first, last, hours  # `hours` counts those with traffic
     u32 hour_strangers, peak_strangers
     u32 hour_channels, hour_learned  # new channels with strangers, and new entries in `Known`
-    u32 updated  # when it last fetched what may be new firmware
+    u32 updated  # when it last fetched what is probably new firmware
+    u32 fetched  # the same, for what may as well be malware: a small file from a stranger
     u32 swarm_reported, swarm_last
     u8 is_used, is_inside, is_active  # an outsider gives only leads; active in the running hour
 
@@ -106,7 +107,7 @@ cdef struct Channel:
     u8 is_stranger, is_named, is_reported
     u8 is_habit  # its peer is familiar, and its device settled
     u8 has_known_service, has_known_provider
-    u8 follows_update  # it began soon after the device fetched what may be new firmware
+    u8 follows_update, follows_fetch  # it began soon after `Profile.updated`, or `fetched`
     u8 is_resumed  # the latest contact was a resumption
     u8 address_count  # one more than is kept, if there are more
     float[32] gaps  # seconds before each recent contact, in a ring
@@ -123,7 +124,8 @@ cdef struct Swarm:  # one for each device
     i64 last_admitted  # when the device last got a channel for an unanswered flow
     Sums sums
     Path path
-    u32 strangers, named, minutes  # `minutes` counts those with a new stranger
+    u32 strangers, named, on_web
+    u32 minutes  # with a new stranger
     u8 is_reported
 
 ctypedef Swarm* SwarmRef

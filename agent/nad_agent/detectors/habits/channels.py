@@ -56,6 +56,7 @@ NEVER = cython.declare(i64, 1 << 62)
 CONTACT_LENGTH = cython.declare(i64, 3 * SECOND // 2)  # what begins within it is the same contact
 DOWNLOAD_BYTES = cython.declare(u32, 32_000)  # in one contact
 LEAST_FIRMWARE = cython.declare(u64, standards.LEAST_FIRMWARE)
+LARGEST_MALWARE = cython.declare(u64, standards.LARGEST_MALWARE)
 AFTER_FIRMWARE = cython.declare(i64, standards.AFTER_FIRMWARE)
 NTP_PORT, NTP_BYTES = cython.declare(u32, 123), cython.declare(u64, 68)
 
@@ -260,9 +261,10 @@ class Channels:
         channel.first = channel.last = channel.upload_start = activity.since
         channel.spell_start = channel.last_contact = activity.since
         channel.next_review_sent, channel.is_stranger = LEAST_UPLOAD, True
-        updated: i64 = self.profiles.devices[device].updated
-        since_update: i64 = (self.profiles.clock(activity.time) - updated) * SECOND
-        channel.follows_update = updated != 0 and since_update < AFTER_FIRMWARE
+        profile: ProfileRef = cython.address(self.profiles.devices[device])
+        lately: i64 = max(0, self.profiles.clock(activity.time) - AFTER_FIRMWARE // SECOND)
+        channel.follows_update = profile.updated > lately
+        channel.follows_fetch = profile.fetched > lately
         if domain != cython.NULL:
             channel.domain, channel.is_named = domain[0], True
         return slot
@@ -329,7 +331,10 @@ class Channels:
         if channel.hour_received >= LEAST_FIRMWARE and (
             channel.hour_received * profile.hours >= 10 * profile.total_received
         ):
-            profile.updated = self.profiles.clock(now)
+            if channel.is_stranger and channel.hour_received < LARGEST_MALWARE:
+                profile.fetched = self.profiles.clock(now)
+            else:
+                profile.updated = self.profiles.clock(now)
         return 0
 
     @cython.cfunc
@@ -342,12 +347,13 @@ class Channels:
             memset(cython.address(swarm.sums), 0, cython.sizeof(Sums))
             swarm.serial, swarm.first = channel.serial, channel.first
             swarm.minutes, swarm.is_reported = 1, False
-            swarm.strangers = swarm.named = 0
+            swarm.strangers = swarm.named = swarm.on_web = 0
         elif now // MINUTE != swarm.last // MINUTE:
             swarm.minutes += 1
         swarm.last, swarm.path = now, channel.path
         swarm.strangers += 1
         swarm.named += channel.is_named
+        swarm.on_web += channel.path.port in (80, 443)
         if swarm.strangers >= LEAST_SWARM and now >= swarm.next_review:
             swarm.next_review = now + 2 * MINUTE
             self.review_swarm(channel.device, now)  # type: ignore[operator]

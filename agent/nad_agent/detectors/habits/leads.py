@@ -15,7 +15,7 @@ from nad_agent.meter.records import TCP, Records, mac_text, unpacked
 
 MOST_LEADS = 100  # before the allow-list
 CURRENT_FOR = 7 * DAY
-LEAST_CONTACTS, LEAST_SPAN = 8, 2 * MINUTE
+LEAST_CONTACTS, LEAST_SPAN = 6, 2 * MINUTE
 LEAST_UPLOAD = 5_000_000
 LEAST_SCORE = 0.1
 
@@ -56,8 +56,12 @@ def find_leads(channels: Records, site: Site, now: int) -> Iterator[Lead]:
 def _as_check_ins(rows: Records) -> Floats:
     """Long and steady, by new connections that carry the same few bytes each time."""
     timing, sizes, contacts = rhythm.timing(rows), rhythm.sizes(rows), rows["contacts"]
+    # At random times, only the sameness of what is sent gives it away.
+    is_repetitive = (contacts >= 20) & (sizes.period > 0) & (sizes.spread <= 0.1)
     steadiness = np.where(
-        timing.spread <= standards.JITTERED, 1 - 0.6 * timing.spread.clip(max=1), 0
+        timing.spread <= standards.JITTERED,
+        1 - 0.6 * timing.spread.clip(max=1),
+        np.where(is_repetitive, 0.4, 0),
     )
     minutes = (rows["last_contact"] - rows["first"]) / MINUTE
     length = contacts / (contacts + 6.0) * minutes / (minutes + 5)
@@ -95,7 +99,8 @@ def _weights(rows: Records, channels: Records, is_current: np.ndarray) -> Floats
     )
     users = Counter(peer for peer, _ in set(pairs))
     is_shared = np.array([users[peer] >= standards.MANY_DEVICES for peer in _peers(rows).tolist()])
-    weights: Floats = np.where(is_shared, 0.6, 1) * np.where(rows["is_habit"], 0.5, 1)
+    of_shared = np.where(rows["path"]["is_local"], 0, 0.6)  # the site's own servers are no leads
+    weights: Floats = np.where(is_shared, of_shared, 1) * np.where(rows["is_habit"], 0.5, 1)
     return weights
 
 

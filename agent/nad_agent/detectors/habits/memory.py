@@ -23,9 +23,7 @@ NONE = -1
 # In seconds of the profile clock, counted back from the device's own latest traffic.
 DAY = 24 * 3600
 KEPT_FOR = 90 * DAY
-KEPT_IF_PASSING = (
-    8 * DAY
-)  # a domain's address, a peer that was hardly used, or one that was reported
+KEPT_IF_PASSING = 8 * DAY  # a domain's address, or a peer that was reported or hardly used
 SPARE_DEVICES = 512
 
 
@@ -55,7 +53,8 @@ class Memory:
         self.numbers: dict[str, int] = {}  # by the device's identity
         self.forgotten = 0  # devices and entries, for want of room
         self._unused: list[int] = []
-        self._entries: dict[int, NDArray[np.intp]] = {}  # of some devices, as of this hour
+        # The places of some devices' entries, and how many of them are from this hour.
+        self._entries: dict[int, tuple[NDArray[np.intp], int]] = {}
 
     @property
     def devices(self) -> Records:
@@ -80,9 +79,10 @@ class Memory:
         return number
 
     def past(self, device: int, before: int) -> Past:
-        if device not in self._entries:
-            self._entries[device] = np.flatnonzero(self.known["device"] == device)
-        known = self.known[self._entries[device]]
+        learned = int(self.devices["hour_learned"][device])
+        if device not in self._entries or self._entries[device][1] != learned:
+            self._entries[device] = np.flatnonzero(self.known["device"] == device), learned
+        known = self.known.take(self._entries[device][0])
         return Past(self.devices[device], known, self.profiles.clock(before))
 
     def users_of(self, channel: np.void) -> Records:

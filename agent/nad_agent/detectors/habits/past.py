@@ -3,11 +3,13 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
+from nad_agent import SECOND
 from nad_agent.detectors.habits import standards
 from nad_agent.detectors.habits.profiles import SORTS
 from nad_agent.detectors.habits.standards import Role
-from nad_agent.meter.records import TCP, Records
+from nad_agent.meter.records import TCP, UDP, Records
 
 # In seconds, as the profile clock has them.
 MINUTE, HOUR, WEEK = 60, 3600, 7 * 24 * 3600
@@ -17,23 +19,32 @@ class Past:
     def __init__(self, profile: np.void, known: Records, before: int) -> None:
         """`known` has the device's entries, and `before` is on the profile clock."""
         self.profile, self.before = profile, before
-        # What it took up just before may be part of the same change.
-        is_older = known["first"].astype(np.int64) < before - 10 * MINUTE
-        known = known[is_older & (known["reported"] == 0) & (known["had_upload"] == 0)]
-        self.services = known[known["sort"] == SORTS["service"]]
-        self.peers = known[np.isin(known["sort"], (SORTS["domain"], SORTS["bare_address"]))]
+        self.has_streamed = bool(np.any(known["had_upload"][known["protocol"] == UDP]))
+        known = known.compress((known["reported"] == 0) & (known["had_upload"] == 0))
+        age = before - known["first"].astype(np.int64)
+        is_older = age > np.where(known["is_accepted"], 0, standards.SAME_CHANGE // SECOND)
+        is_peer = (known["sort"] == SORTS["domain"]) | (known["sort"] == SORTS["bare_address"])
+        self.services = known.compress(is_older & (known["sort"] == SORTS["service"]))
+        self.peers = known.compress(is_older & is_peer)
+        self._newest = known.compress(~is_older & is_peer)
+        # An honest service that moves often may have been at its last address for minutes only.
+        self.forerunners = known.compress(is_peer & (age > 10 * MINUTE))
         self.bare = self.peers[self.peers["sort"] == SORTS["bare_address"]]
         self.domain_count = len(self.peers) - len(self.bare)
 
     @cached_property
     def role(self) -> Role:
-        # A camera meets many bare UDP peers, and one service may move through many addresses.
-        peers = self.peers[
-            (self.peers["sort"] == SORTS["domain"]) | (self.peers["protocol"] == TCP)
-        ]
-        weights = np.where(peers["sort"] == SORTS["domain"], 1, 0.25 if self.domain_count else 0.5)
+        newest = self._newest
+        is_site = (newest["answered"] > 0) & ((newest["port"] == 80) | (newest["port"] == 443))
+        is_browsing = self._weights(newest)[is_site].sum() >= standards.BROWSED_SITES
+        return Role.GENERAL if is_browsing else self.former_role
+
+    @cached_property
+    def former_role(self) -> Role:
+        """By the older peers alone."""
+        weights = self._weights(self.peers)
         since = max(self.before - WEEK, int(self.profile["first"]) + 3 * HOUR)
-        used, newcomers = weights.sum(), weights[peers["first"] > since].sum()
+        used, newcomers = weights.sum(), weights[self.peers["first"] > since].sum()
         if used >= standards.GENERAL_PEERS or newcomers >= standards.GENERAL_NEWCOMERS:
             return Role.GENERAL
         if used >= standards.VARIED_PEERS or newcomers >= standards.VARIED_NEWCOMERS:
@@ -55,7 +66,7 @@ class Past:
 
     def lost_peers(self, now: int) -> Records:
         """Those that answered all the time until about then, and not since."""
-        peers = self.peers[self.peers["answered"] > 0]
+        peers = self.forerunners.compress(self.forerunners["answered"] > 0)
         first, last, answered, pause = (
             peers[name].astype(np.int64) for name in ("first", "last", "answered", "pause")
         )
@@ -69,6 +80,11 @@ class Past:
             self.before - np.minimum(last, answered + 12 * HOUR) <= 3 * pause + HOUR
         )
         return peers.compress(is_habit & is_overdue & is_then)
+
+    def _weights(self, peers: Records) -> NDArray[np.float64]:
+        """A camera meets many bare UDP peers, and one service may move through many addresses."""
+        of_address = np.where(peers["protocol"] == TCP, 0.25 if self.domain_count else 0.5, 0)
+        return np.where(peers["sort"] == SORTS["domain"], 1, of_address)
 
 
 def on_service(known: Records, protocol: int, port: int) -> Records:

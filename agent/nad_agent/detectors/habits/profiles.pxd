@@ -28,4 +28,5 @@ cdef class Profiles:
     cdef bint compare(self, ChannelRef channel, i64 now) noexcept
     cdef int use(self, ChannelRef channel, u64 key, u8 sort, i64 now) noexcept
     cdef bint is_familiar(self, int entry, i64 now) noexcept
+    cdef void restart_probation(self, int entry, i64 now) noexcept
     cdef int bucket(self, int device, u64 key) noexcept

@@ -126,6 +126,8 @@ class Profiles:
                 key = self.keyed(PROVIDER, channel.domain.provider_hash)
                 provider: cython.int = self.use(channel, key, PROVIDER, now)
                 channel.has_known_provider = self.is_familiar(provider, now)
+                if channel.is_reported and not channel.has_known_provider:
+                    self.restart_probation(provider, now)
             if min(address, channel.known) != NONE:
                 if self.is_familiar(channel.known, now):
                     self.known[address].is_accepted = True
@@ -135,7 +137,10 @@ class Profiles:
                 if self.known[channel.known].reported:
                     self.known[address].reported = self.known[channel.known].reported
         key = self.keyed(SERVICE, channel.path.protocol << 16 | channel.path.port)
-        channel.has_known_service = self.is_familiar(self.use(channel, key, SERVICE, now), now)
+        service: cython.int = self.use(channel, key, SERVICE, now)
+        channel.has_known_service = self.is_familiar(service, now)
+        if channel.is_reported and not channel.has_known_service:
+            self.restart_probation(service, now)
         channel.is_stranger = not self.is_familiar(channel.known, now)
         channel.is_habit = not channel.is_stranger and self.is_settled(channel.device, now)
         if channel.known != NONE and channel.contacts > 4:
@@ -178,6 +183,11 @@ class Profiles:
         return known.is_accepted != 0 or (
             known.hours > 2 and self.clock(now) >= known.first + PROBATION_SECONDS
         )
+
+    def restart_probation(self, entry: cython.int, now: i64) -> cython.void:
+        """What only a reported channel uses must not become familiar by lasting."""
+        if entry != NONE:
+            self.known[entry].first = self.clock(now)
 
     def bucket(self, device: cython.int, key: u64) -> cython.int:
         """The one that has this entry, or the empty one where it belongs."""

@@ -26,10 +26,11 @@ REPEAT_TIME = 6 * DAY
 class Reviewer:
     def __init__(self, site: Site, memory: Memory, clients: Clients) -> None:
         self._site, self._memory = site, memory
-        self._profiles, self._judge = memory.profiles, Judge(memory)
+        self._profiles = memory.profiles
         me = weakref.proxy(self)  # with no cycle, the tables are freed at once
         reviews = partial(Reviewer._review_channel, me), partial(Reviewer._review_swarm, me)
         self.channels = Channels(self._profiles, clients, *reviews)
+        self._judge = Judge(memory, self.channels.rows)
         self.findings: list[Finding[Any]] = []
         self.blamed: dict[bytes, int] = {}  # as `Site.suspects`, for this detector and this hour
         self._cases: dict[int, list[Case]] = {}  # the open ones, by device

@@ -18,6 +18,10 @@ class Role(Enum):
 # The peers that a device has used, or those that it took up in the last week, make it so.
 VARIED_PEERS, VARIED_NEWCOMERS = 12, 4
 GENERAL_PEERS, GENERAL_NEWCOMERS = 30, 12
+# What a device took up this shortly before a spell may be the work of the same malware, so it
+# counts for nothing, unless it is so many web sites that a person has sat down at the device.
+SAME_CHANGE, BROWSED_SITES = 6 * HOUR, 20
+WEB_PORTS = (80, 443, 8080, 8443)
 
 
 class Standard(NamedTuple):
@@ -52,6 +56,10 @@ LEAST_STREAM = 500_000_000  # over UDP, by which a camera shows itself to its ow
 UPLOAD_FACTOR = 4  # times the most that the device has sent in an hour or in one go
 
 LEAST_FIRMWARE = 500_000  # bytes fetched in an hour, by a device that seldom fetches a tenth of it
+LARGEST_MALWARE = 4_000_000  # less than this, from a stranger, need not be firmware
 AFTER_FIRMWARE = 2 * HOUR  # in which a new peer may have come with it
+TELEMETRY_SECONDS = 600  # between contacts, at least, for one that came with a doubtful download
+VIEWER_SECONDS = 15  # between the datagrams that keep a camera's path to a viewer open, at most
+LEAST_STREAM_RATE = 4000  # bytes a second, of sound or video
 OUTAGE_FAILURES = 3  # connections in a row that a familiar peer does not answer
 MANY_DEVICES = 3  # that use a peer, for it to be no stranger
