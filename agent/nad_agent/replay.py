@@ -38,7 +38,7 @@ class _StopError(Exception):
 
 class _Replay:
     def __init__(self, paths: Sequence[str], config: Config) -> None:
-        self._paths, self._config = paths, config
+        self._config, self._is_streaming = config, any(map(is_stream, paths))
         self._began = time.monotonic()
         self._input_faults: list[NadError] = []
         self._signal = 0  # the one that interrupted the run
@@ -82,6 +82,8 @@ class _Replay:
     def _analyse(self) -> Summary:
         outputs, run = self._outputs, self._run
         settings = self._config.sensor_settings(extra_rules=outputs.allow_rules())
+        # Many captures need no model. The user's own, or a pipe's, must not fail halfway.
+        settings = settings._replace(defers_models=not (settings.models or self._is_streaming))
         on_flows = outputs.on_flows if outputs.wants_flows else None
         self._sensor = Sensor(settings, self._on_alert, on_flows, outputs.on_notice, [outputs])
         keeper = StateKeeper(self._config.state_dir, self._sensor)
@@ -109,7 +111,6 @@ class _Replay:
         return [*self._input_faults, *self._outputs.faults]
 
     def _read(self) -> None:
-        is_streaming = any(map(is_stream, self._paths))
         flush_at = 0.0
         for batch in self._captures.batches():
             frames = self._filter.apply(batch) if self._filter else batch
@@ -120,7 +121,7 @@ class _Replay:
                 self._live_packet = newest, time.monotonic()
             self._outputs.on_frames(frames)
             self._sensor.feed(frames, flush=False)
-            if is_streaming and time.monotonic() >= flush_at:
+            if self._is_streaming and time.monotonic() >= flush_at:
                 self._sensor.flush()
                 flush_at = time.monotonic() + FLUSH_SECONDS
             self._progress.show(self._captures.bytes_read)

@@ -17,3 +17,4 @@ class SensorSettings(NamedTuple):
     max_flows: int = MAX_FLOWS  # only read at the start
     own_traffic: OwnTraffic = ()  # metered, but hidden from the detectors
     names: bool = True  # whether DHCP and DNS are read
+    defers_models: bool = False  # each is loaded and checked only when a snapshot needs it

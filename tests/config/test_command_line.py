@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from nad_agent.cli import main
-from nad_agent.detectors.attacks import AE2
+from nad_agent.detectors.attacks import AE2, MODELS
+from nad_training.lab.pcap import FILE_HEADER
 from support.command import run_agent
 
 
@@ -83,3 +84,10 @@ def test_help_and_version_load_no_heavy_library(flag):
     assert (result.returncode, "nad-agent" in result.stdout) == (0, True)
     assert "argparse" in imported
     assert not imported & {"numpy", "onnxruntime", "yaml", "ssl", "msgspec"}
+
+
+@pytest.mark.parametrize("own_models", [(), ("--models", MODELS)])
+def test_a_replay_with_nothing_to_score_loads_only_the_users_models(tmp_path, own_models):
+    (path := tmp_path / "empty.pcap").write_bytes(FILE_HEADER)
+    result = run_agent("-r", path, *own_models, prefix=(sys.executable, "-X", "importtime"))
+    assert (result.returncode, "onnxruntime" in result.stderr) == (0, bool(own_models))

@@ -148,3 +148,10 @@ def test_models_of_format_1_score_as_they_did():
     assert [[each.time, each.kind] for each in found] == [each[:2] for each in expected]
     scores = [each.details.score for each in found]
     assert scores == pytest.approx([each[2] for each in expected], abs=1e-5)
+
+
+def test_a_deferred_model_is_refused_before_it_scores(folder, scan):
+    shutil.copy(folder / "ae2.onnx", folder / "ebf.onnx")
+    ensemble = load_ensemble(folder, BOTH, is_deferred=True)
+    with pytest.raises(UsageError, match="known answers"):
+        ensemble.findings(scan)

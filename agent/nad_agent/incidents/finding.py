@@ -1,13 +1,15 @@
 """What a detector flags."""
 
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
+
+import msgspec
 
 from nad_agent.kinds import Kind
 
 Details = TypeVar("Details")
 
 
-class Finding(NamedTuple, Generic[Details]):
+class Finding(msgspec.Struct, Generic[Details], frozen=True):
     """It names enough for the allow-list. Addresses are 16 bytes, as the meter keeps them."""
 
     time: int  # on the steady clock

@@ -4,7 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import NamedTuple
+
+import msgspec
 
 from nad_agent import SECOND
 from nad_agent.incidents.alert import Phase, Severity, Traffic
@@ -16,7 +17,7 @@ QUIET_TIME = 300 * SECOND
 LEAST_UPDATE = 5 * SECOND
 
 
-class Key(NamedTuple):
+class Key(msgspec.Struct, frozen=True):
     """Findings that share a key are one incident, if no more than `lifetime` apart."""
 
     name: Hashable

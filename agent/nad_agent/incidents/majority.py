@@ -23,8 +23,8 @@ class Majority(Generic[_T]):
         elif len(self.counts) >= _CAPACITY and value not in self.counts:
             kept = (self.leader, *self.commonest()[: _CAPACITY // 2])
             self.counts = {each: self.counts[each] for each in kept}
-        self.counts[value] = self.counts.get(value, 0) + weight
-        if self.counts[value] > margin * self.counts[self.leader]:
+        count = self.counts[value] = self.counts.get(value, 0) + weight
+        if count > margin * self.counts[self.leader]:
             self.leader = value
         self.total += weight
 

@@ -1,11 +1,13 @@
 """Turns the detectors' numbers into the operator's: the clock, names and policy."""
 
+from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import replace
 from ipaddress import ip_address
 from typing import Any
 
 from nad_agent.devices.table import DeviceTable
+from nad_agent.incidents.address_ranges import AddressRanges
 from nad_agent.incidents.alert import MAX_LISTED, Alert, Direction, Phase, Severity
 from nad_agent.incidents.finding import Finding
 from nad_agent.incidents.incident import Description, Incident
@@ -38,10 +40,18 @@ class Site:
         self.interfaces: tuple[str, ...] = ()
         # When each address was last blamed in an incident. It holds all of the earlier batches'
         # findings, so it is the same at any batch size only where a batch ends a whole hour.
-        self.suspects: dict[bytes, int] = {}
+        self.suspects: OrderedDict[bytes, int] = OrderedDict()
+
+    @property
+    def policy(self) -> Policy:
+        return self._policy
+
+    @policy.setter
+    def policy(self, policy: Policy) -> None:
+        self._policy, self._home = policy, AddressRanges(policy.home_networks)
 
     def is_home(self, address: bytes) -> bool:
-        return self.policy.is_home(unpacked(address))
+        return address in self._home
 
     def rule_allowing(self, finding: Finding[Any]) -> AllowRule | None:
         if not self.policy.allow:
@@ -80,10 +90,10 @@ class Site:
 
     def note_suspect(self, finding: Finding[Any]) -> None:
         if finding.kind.groups_by is Party.SOURCE or self.is_home(finding.source):
-            self.suspects.pop(finding.source, None)
             self.suspects[finding.source] = finding.time
+            self.suspects.move_to_end(finding.source)
             if len(self.suspects) > MAX_SUSPECTS:
-                del self.suspects[next(iter(self.suspects))]
+                self.suspects.popitem(last=False)
 
     def alert(self, incident: Incident, facts: Description, phase: Phase, now: int) -> Alert:
         from_home = facts.is_on_link or self.is_home(facts.source)

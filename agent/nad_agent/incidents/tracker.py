@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from nad_agent import SECOND
 from nad_agent.incidents.alert import Alert, Phase
@@ -22,7 +24,7 @@ FIRST_UPDATE = 60 * SECOND
 LONGEST_UPDATE = 6 * 3600 * SECOND
 
 
-class Placement(NamedTuple):
+class Placement(msgspec.Struct, frozen=True):
     """The incident that has taken a finding, and the keys by which later ones will join it."""
 
     incident: Incident
@@ -51,7 +53,7 @@ class Tracker:
         if rule := self.site.rule_allowing(finding):
             self.silenced[rule.name] += 1
         elif placement := group(finding, self):
-            self._note(*placement, finding.time)
+            self._note(placement.incident, placement.keys, finding.time)
             if placement.incident.identifier and finding.kind.blames_source:
                 self.site.note_suspect(finding)
 
@@ -87,12 +89,13 @@ class Tracker:
 
     def find(self, keys: Sequence[Key], now: int) -> Incident | None:
         """Of the incidents that share a key, the first that has started, else the first."""
-        found = [
-            incident
-            for key in keys
-            if (incident := self._by_key.get(key.name)) and incident.keys[key.name] >= now
-        ]
-        return max(found, key=lambda incident: bool(incident.identifier), default=None)
+        first = None
+        for key in keys:
+            if (incident := self._by_key.get(key.name)) and incident.keys[key.name] >= now:
+                if incident.identifier:
+                    return incident
+                first = first or incident
+        return first
 
     def register(self, incident: Incident, key: Key, now: int) -> None:
         if holder := self._by_key.get(key.name):
@@ -112,13 +115,14 @@ class Tracker:
             self.register(incident, key, now)
         self._unconfirmed.pop(incident, None)
         self.open.pop(incident, None)
-        table = self.open if incident.is_confirmed else self._unconfirmed
-        if len(table) >= (MAX_INCIDENTS if incident.is_confirmed else MAX_UNCONFIRMED):
+        is_confirmed = incident.is_confirmed
+        table = self.open if is_confirmed else self._unconfirmed
+        if len(table) >= (MAX_INCIDENTS if is_confirmed else MAX_UNCONFIRMED):
             self.evicted += table is self.open
             self.end(next(iter(table)), now)
         table[incident] = None
         incident.last_finding, incident.last_epoch = now, self.site.epoch
-        if incident.is_confirmed and not incident.identifier:
+        if is_confirmed and not incident.identifier:
             self._start(incident, now)
         elif incident.identifier and incident.is_due_for_update(now):
             if incident.headline == incident.announced:

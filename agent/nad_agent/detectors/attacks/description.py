@@ -8,7 +8,6 @@ import numpy as np
 from nad_agent.detectors.attacks import AE2, EBF
 from nad_agent.detectors.attacks.evidence import Evidence
 from nad_agent.detectors.attacks.incident import Attack, Fold
-from nad_agent.detectors.attacks.parties import is_ipv4
 from nad_agent.detectors.attacks.reach import Reach
 from nad_agent.detectors.attacks.tally import NETWORK, SERVICE, SOURCE, VICTIM
 from nad_agent.incidents.alert import MAX_LISTED, Severity
@@ -18,6 +17,7 @@ from nad_agent.incidents.site import Site
 from nad_agent.incidents.wording import counted
 from nad_agent.kinds import SCAN
 from nad_agent.meter.identity import identities
+from nad_agent.meter.link_messages import is_ipv4
 from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, Records, unpacked
 from nad_agent.policy import Network
 

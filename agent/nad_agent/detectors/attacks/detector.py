@@ -25,14 +25,15 @@ class AttackDetector(Detector):
     def configure(self, settings: SensorSettings) -> None:
         chosen = settings.detectors
         names = [name for name in (EBF, AE2) if chosen is None or name in chosen]
-        self._ensemble = load_ensemble(settings.models or MODELS, names)
+        folder = settings.models or MODELS
+        self._ensemble = load_ensemble(folder, names, is_deferred=settings.defers_models)
         self.streams = (*self._ensemble.streams, ACTIVITY)
 
     def observe(self, batch: Batch) -> Iterator[Flagged]:
         """The ledger keeps in step with the findings, so no alert counts a later packet."""
         activity, taken = batch.of(ACTIVITY), 0
         for finding in self._ensemble.findings(batch.of(SNAPSHOTS)):
-            if (before := int(finding.details.snapshot["activity_count"][0])) > taken:
+            if (before := finding.details.snapshot["activity_count"].item()) > taken:
                 self._ledger.take(activity[taken:before])
                 taken = before
             yield finding

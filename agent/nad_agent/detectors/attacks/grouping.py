@@ -50,11 +50,13 @@ class Grouping:
         now, roles = finding.time, Roles.of(finding, self._site)
         if _is_victims_reply(finding, tracker) or _is_tunnelled(finding, roles, tracker):
             return None
-        keys, decoys = keys_of(finding, roles), decoy_key(finding)
+        keys = keys_of(finding, roles)
         attack = tracker.find([keys.footprint, *keys.by_kind], now)
-        if not (attack and attack.identifier):
-            if storm := self._storm_for(finding, roles, tracker):
-                return self._join_storm(storm, finding, roles)
+        has_started = bool(attack and attack.identifier)
+        if not has_started and (storm := self._storm_for(finding, roles, tracker)):
+            return self._join_storm(storm, finding, roles)
+        decoys = decoy_key(finding)
+        if not has_started:
             attack = _behind_decoys(finding, decoys, tracker) or attack
         if attack is None:
             if _is_bystander(finding, roles):
@@ -201,9 +203,10 @@ def _is_bystander(finding: Flagged, roles: Roles) -> bool:
 
 def _is_tunnelled(finding: Flagged, roles: Roles, tracker: Tracker) -> bool:
     """A busy tunnel looks like a flood or reflection, whose source would pass for forged."""
-    port = roles.service & 0xFFFF
-    tunnel = Key((TUNNEL, finding.source, port))
-    return is_denial(finding.kind) and tracker.find([tunnel], finding.time) is not None
+    if not is_denial(finding.kind):
+        return False
+    tunnel = Key((TUNNEL, finding.source, roles.service & 0xFFFF))
+    return tracker.find([tunnel], finding.time) is not None
 
 
 def _is_victims_reply(finding: Flagged, tracker: Tracker) -> bool:

@@ -1,7 +1,9 @@
 """Which findings are one attack."""
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from functools import cache
+
+import msgspec
 
 from nad_agent import SECOND
 from nad_agent.detectors.attacks.incident import Attack, is_denial
@@ -15,7 +17,7 @@ CROWD = 32  # senders to one victim, past which most are taken as forged or as o
 HEAVY_PACKETS, HEAVY_CONNECTIONS = 200, 8
 
 
-class AttackKeys(NamedTuple):
+class AttackKeys(msgspec.Struct, frozen=True):
     # The same traffic is the same attack, whichever kind the models take it for just now.
     footprint: Key
     by_kind: list[Key]
@@ -46,6 +48,7 @@ def keys_of(finding: Flagged, roles: Roles) -> AttackKeys:
     return AttackKeys(footprint, [Key(name) for name in names])
 
 
+@cache
 def family_of(kind: Kind) -> str:
     return "denial" if is_denial(kind) else f"{kind} by"
 

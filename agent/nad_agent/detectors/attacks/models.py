@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nad_agent.detectors.attacks import runtime
 from nad_agent.detectors.attacks.ensemble import Ensemble, Scorer, VetoEnsemble
 from nad_agent.detectors.attacks.features import FEATURES
 from nad_agent.detectors.attacks.manifest import (
@@ -19,11 +19,17 @@ from nad_agent.detectors.attacks.manifest import (
 from nad_agent.errors import UsageError
 from nad_agent.kinds import kind_named
 
+if TYPE_CHECKING:
+    from nad_agent.detectors.attacks.runtime import Session
+
 TOLERANCE = 1e-3
 _NAMES_SHOWN = 8
 
 
-def load_ensemble(folder: Path, detectors: Collection[str]) -> Ensemble:
+def load_ensemble(
+    folder: Path, detectors: Collection[str], *, is_deferred: bool = False
+) -> Ensemble:
+    """A deferred model is loaded, or refused, when it first has a row to score."""
     manifest = read_manifest(folder)
     _refuse_unknown_features(folder, manifest.features)
     if manifest.features != [name for name in FEATURES if name in manifest.features]:
@@ -35,6 +41,8 @@ def load_ensemble(folder: Path, detectors: Collection[str]) -> Ensemble:
         if detector not in manifest.models:
             raise UsageError(f"{folder} has no {detector} model; leave it out with --detectors")
         model = OnnxModel(model_path(folder, detector), manifest, detector)
+        if not is_deferred:
+            model.load()
         scorers[detector] = Scorer(model.predict, manifest.models[detector].thresholds)
     kinds = [kind_named(name) for name in manifest.classes[1:]]
     ensemble = VetoEnsemble if manifest.format_version == VETO_FORMAT else Ensemble
@@ -43,10 +51,20 @@ def load_ensemble(folder: Path, detectors: Collection[str]) -> Ensemble:
 
 class OnnxModel:
     def __init__(self, path: Path, manifest: Manifest, detector: str) -> None:
+        self._path, self._manifest, self._detector = path, manifest, detector
+        self._session: Session | None = None
+
+    def predict(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
+        return (self._session or self.load()).probabilities(rows)
+
+    def load(self) -> "Session":
+        from nad_agent.detectors.attacks import runtime  # a third of a short run's memory
+
+        path, manifest = self._path, self._manifest
         try:
-            self._session = runtime.open_session(path.read_bytes())
-            answers = self.predict(np.array(manifest.known_rows, np.float32))
-            expected = np.array(manifest.models[detector].known_answers)
+            session = runtime.Session(path.read_bytes())
+            answers = session.probabilities(np.array(manifest.known_rows, np.float32))
+            expected = np.array(manifest.models[self._detector].known_answers)
         except OSError as error:
             raise UsageError(f"cannot read the model {path}: {error.strerror}") from None
         except Exception as error:  # onnxruntime's errors share no other base
@@ -62,10 +80,8 @@ class OnnxModel:
                 f"{path} does not give its manifest's known answers: the files do not belong "
                 f"together, or onnxruntime {runtime.VERSION} computes them wrongly"
             )
-
-    def predict(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        [probabilities] = self._session.run(["probabilities"], {"features": rows})
-        return np.asarray(np.clip(probabilities, 0, 1))
+        self._session = session
+        return session
 
 
 def _refuse_unknown_features(folder: Path, names: list[str]) -> None:

@@ -1,19 +1,14 @@
 """Who attacks whom, as far as an attack's findings say."""
 
-from typing import NamedTuple
+import msgspec
 
 from nad_agent.detectors.attacks.verdicts import Flagged
 from nad_agent.incidents.majority import Majority
 from nad_agent.incidents.site import Site
+from nad_agent.meter.link_messages import is_ipv4
 from nad_agent.meter.records import TCP, UDP
 
 SINGLED_OUT = 3  # findings that make one host a victim in its own right
-
-_IPV4_PREFIX = bytes(10) + b"\xff\xff"
-
-
-def is_ipv4(address: bytes) -> bool:
-    return address.startswith(_IPV4_PREFIX)
 
 
 def network_of(address: bytes) -> bytes:
@@ -21,7 +16,7 @@ def network_of(address: bytes) -> bytes:
     return address[: 15 if is_ipv4(address) else 8]
 
 
-class Roles(NamedTuple):
+class Roles(msgspec.Struct, frozen=True):
     """One finding's parties."""
 
     attacker: bytes  # an outside IPv6 source is its /64

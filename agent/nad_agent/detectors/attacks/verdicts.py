@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,7 +16,7 @@ from nad_agent.meter.records import Records, from_first_sender, packed
 BUSY_PACKETS = 64  # since the flow's last review
 
 
-class Verdict(NamedTuple):
+class Verdict(msgspec.Struct, frozen=True):
     """What the models said of a snapshot. Its finding's source is the flow's first sender."""
 
     score: float
