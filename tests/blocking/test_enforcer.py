@@ -203,6 +203,14 @@ def test_the_enforcer_refuses_files_that_another_user_could_change(gateway, chan
     assert (result.returncode, "another user can change" in result.stderr) == (2, True)
 
 
+def test_a_second_enforcer_is_pointed_to_the_service(gateway, monkeypatch):
+    monkeypatch.setattr("nad_agent.control.blocking.actions.SERVICE_STATE", gateway.path)
+    (folder := blocks_folder(gateway.path)).mkdir()
+    os.chown(folder, SENSOR_USER + 1, SENSOR_USER + 1)
+    status, _, error = gateway.run("enforce", "--dry-run")
+    assert (status, "systemctl start nad-enforcer" in error) == (2, True)
+
+
 def test_only_root_and_the_sensors_user_are_answered(gateway):
     gateway.path.mkdir()
     os.chown(gateway.path, SENSOR_USER, SENSOR_USER)

@@ -19,8 +19,8 @@ def site():
         yield site
 
 
-def start(site, state):
-    settings = {"interfaces": ["lan0"], "state_dir": str(state.path)}
+def start(site, state, **settings):
+    settings |= {"interfaces": ["lan0"], "state_dir": str(state.path)}
     return LiveAgent(site.gateway, state.path.parent, **settings).start()
 
 
@@ -55,6 +55,12 @@ def test_an_incident_is_listed_dismissed_and_closed_after_a_crash(site, state, t
     assert state.ids() == [name]
     state.text("report", "--out", tmp_path / "report.html")
     assert "the agent crashed" in (tmp_path / "report.html").read_text()
+
+
+def test_status_names_the_output_that_fails(site, state):
+    start(site, state, syslog=["tcp://127.0.0.1:514"])
+    problem = "tcp://127.0.0.1:514: Connection refused"
+    wait_for(lambda: problem in state.run("status")[1].partition("\n")[0])
 
 
 def test_a_full_disk_stops_no_alert_and_loses_no_incident(site, state):

@@ -65,7 +65,7 @@ def _problems(run: RunStatus | None, *, is_running: bool, has_answered: bool) ->
         return ["the agent is not running" + "; see `systemctl status nad-agent`" * is_service]
     if not (run and has_answered):
         return ["the agent does not answer: it is starting, replaying a capture, or stuck"]
-    problems = [*run.problems, *filter(None, run.outputs.values())]
+    problems = [*run.problems, *(f"{name}: {why}" for name, why in run.outputs.items() if why)]
     if (silence := wall_clock() - run.time) > STUCK_TIME:
         problems.append(f"the agent has been stuck for {duration(silence)}")
     return problems

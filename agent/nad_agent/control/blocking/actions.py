@@ -122,7 +122,12 @@ def enforce(args: Namespace) -> None:
     if args.config and args.state_dir == SERVICE_STATE:
         require_trusted(args.config)
         args.state_dir = read_config(args.config).state_dir or SERVICE_STATE
-    _made_folder(args.state_dir)
+    owner = _made_folder(args.state_dir).stat().st_uid
+    if args.state_dir == SERVICE_STATE and owner not in (0, os.geteuid()):
+        raise UsageError(
+            "these blocks belong to the service; start it with `sudo systemctl start "
+            f"nad-enforcer`, and for a dry run set `block_dry_run: true` in {SERVICE_CONFIG}"
+        )
     serve(args.state_dir, lambda: _rules(args), is_dry_run=args.dry_run)
 
 
