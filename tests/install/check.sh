@@ -17,7 +17,7 @@ fi
 
 env/bin/nad-train lab --scenario demo --out lab > /dev/null
 env/bin/nad-agent --pcap lab/demo.pcap > alerts.txt
-for title in "port scan" "SYN flood" "latency change"; do
+for title in "port scan" "DNS tunnel" "SYN flood" "latency change"; do
     grep "$title started" alerts.txt
 done
 

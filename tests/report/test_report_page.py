@@ -63,12 +63,12 @@ def packets_printed_by(command, folder):
 @pytest.mark.parametrize("width", [PHONE, 700, 1280])
 def test_the_demo_shows_its_incidents(tab, demo_page, width):
     open_and_check(tab, demo_page, width)
-    assert text(tab, "h1").startswith("4 incidents found; most severe: port scan")
+    assert text(tab, "h1").startswith("5 incidents found; most severe: port scan")
     titles = [heading.split("\n")[1] for heading in texts(tab, "article h2")]
-    assert titles == ["Port scan", "ARP spoofing", "SYN flood", "Latency change"]
-    assert len(texts(tab, "#traffic .badge")) == 4
+    assert titles == ["Port scan", "DNS tunnel", "ARP spoofing", "SYN flood", "Latency change"]
+    assert len(texts(tab, "#traffic .badge")) == 5
     assert tab.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 3
-    assert len(texts(tab, "#incident-4 img")) == 3
+    assert len(texts(tab, "#incident-5 img")) == 3
     assert "hallway-camera" in text(tab, "#incident-1")
     assert "printer" in text(tab, "#devices")
 

@@ -1,4 +1,4 @@
-"""Whole frames of ARP, neighbour discovery and DHCP, which the packet table cannot hold."""
+"""Whole frames of ARP, neighbour discovery, DHCP and DNS, which the packet table cannot hold."""
 
 import struct
 from ipaddress import IPv4Address, IPv6Address
@@ -80,9 +80,24 @@ def _bootp(operation: int, mac: bytes, given: IPv4Address, options: dict[int, by
     return fixed + b"\x63\x82\x53\x63" + b"".join(listed) + b"\xff"
 
 
-def _udp(sender: Station, ports: bytes, payload: bytes) -> bytes:
+def text_lookup(
+    client: Station, server: Station, port: int, name: str, text: bytes
+) -> tuple[bytes, bytes]:
+    """A question for a TXT record, and its answer."""
+    labels = b"".join(bytes([len(label)]) + label.encode() for label in name.split("."))
+    question = labels + struct.pack(">BHH", 0, 16, 1)
+    answer = struct.pack(">HHHIHB", 0xC00C, 16, 1, 0, len(text) + 1, len(text)) + text
+    asked = struct.pack(">6H", port, 0x100, 1, 0, 0, 0) + question
+    answered = struct.pack(">6H", port, 0x8180, 1, 1, 0, 0) + question + answer
+    return (
+        _udp(client, struct.pack(">HH", port, 53), asked, server),
+        _udp(server, struct.pack(">HH", 53, port), answered, client),
+    )
+
+
+def _udp(sender: Station, ports: bytes, payload: bytes, receiver: Station | None = None) -> bytes:
     datagram = ports + struct.pack(">HH", 8 + len(payload), 0) + payload
-    return ipv4_frame(sender, Station(EVERYONE, ALL_ADDRESSES), 17, datagram)
+    return ipv4_frame(sender, receiver or Station(EVERYONE, ALL_ADDRESSES), 17, datagram)
 
 
 def ipv4_frame(sender: Station, receiver: Station, protocol: int, payload: bytes) -> bytes:

@@ -1,5 +1,6 @@
-"""Two longer stories: an honest week, and a short demonstration with four things to find."""
+"""Two longer stories: an honest week, and a short demonstration with five things to find."""
 
+from base64 import b32encode
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from nad_agent import kinds
 from nad_training.lab.devices import FAILURES, Device, discover
 from nad_training.lab.link import Link, station_of
+from nad_training.lab.link_frames import text_lookup
 from nad_training.lab.link_recipes import poison
 from nad_training.lab.media import watch
 from nad_training.lab.network import Network
@@ -67,7 +69,7 @@ def week_link(seed: int, week: Scenario) -> Link:
 
 
 def demo_link(story: Scenario) -> Link:
-    """The names of `demo`'s hosts, and its scanner then posing as the gateway to the printer."""
+    """The names of `demo`'s hosts. Its scanner poses as the gateway, then sends data out in DNS."""
     scan, flood, slowdown = story.attacks
     sides = scan.sources, scan.targets, flood.targets, slowdown.targets
     hosts = [int.from_bytes(min(side)[12:]) for side in sides]
@@ -76,6 +78,12 @@ def demo_link(story: Scenario) -> Link:
     link.accompany(story.packets, names)
     camera, printer = (station_of(host, names[host]) for host in hosts[:2])
     poison(link, list(range(100, 140, 2)), camera, printer, "reply")
+    for number in range(120):
+        time, data = 200 + number / 2, b32encode(link.dice.randbytes(35)).decode().lower()
+        name, port = f"{data}.{number}.t.example.net", link.dice.randrange(32768, 61000)
+        question, answer = text_lookup(camera, link.router, port, name, b"ok")
+        link.send(time, question)
+        link.send(time + 0.04, answer)
     return link
 
 
