@@ -118,7 +118,7 @@ def _lead(row: Records, is_upload: bool, score: float, site: Site) -> Lead:
     else:
         facts = [*evidence.contacts_text(row, "check-in", "with")]
     if channel["is_habit"]:
-        facts.append("the device has long used this peer")
+        facts.append("it is one of the device's usual peers")
     return Lead(
         kind=str(kinds.UPLOAD if is_upload else kinds.BEACON),
         title="large upload" if is_upload else "regular check-ins",

@@ -35,7 +35,7 @@ class Past:
     @cached_property
     def role(self) -> Role:
         newest = self._newest
-        is_site = (newest["answered"] > 0) & ((newest["port"] == 80) | (newest["port"] == 443))
+        is_site = (newest["answered"] > 0) & _is_web(newest)
         is_browsing = self._weights(newest)[is_site].sum() >= standards.BROWSED_SITES
         return Role.GENERAL if is_browsing else self.former_role
 
@@ -82,9 +82,14 @@ class Past:
         return peers.compress(is_habit & is_overdue & is_then)
 
     def _weights(self, peers: Records) -> NDArray[np.float64]:
-        """A camera meets many bare UDP peers, and one service may move through many addresses."""
-        of_address = np.where(peers["protocol"] == TCP, 0.25 if self.domain_count else 0.5, 0)
+        """A camera meets many bare relays, and one service may move through many addresses."""
+        of_address = np.where(_is_web(peers), 0.25 if self.domain_count else 0.5, 0)
         return np.where(peers["sort"] == SORTS["domain"], 1, of_address)
+
+
+def _is_web(known: Records) -> NDArray[np.bool_]:
+    is_web: NDArray[np.bool_] = (known["port"] == 80) | (known["port"] == 443)
+    return is_web
 
 
 def on_service(known: Records, protocol: int, port: int) -> Records:

@@ -47,6 +47,8 @@ _SETTLING_SECONDS = cython.declare(u32, SETTLING_SECONDS)
 SETTLING_HOURS = cython.declare(u32, 4)  # with traffic
 PROBATION_SECONDS = cython.declare(u32, 3 * 24 * 3600)  # for which a new peer is a stranger
 MOST_LEARNED_HOURLY = cython.declare(u32, 1024)  # entries of one device
+# The last entries are for quiet devices, so that busy ones cannot keep them from learning.
+RESERVED_ENTRIES, RESERVE_HOURLY = cython.declare(cython.int, 8192), cython.declare(u32, 8)
 MONTH_HOURS = cython.declare(u32, 30 * 24)
 LEAST_OUTAGE_SECONDS = cython.declare(u32, 600)
 OUTAGE_FAILURES = cython.declare(u8, standards.OUTAGE_FAILURES)
@@ -156,8 +158,11 @@ class Profiles:
             # A channel that keeps going is learned even if its device is too busy for the rest.
             if channel.contacts <= 4 and self.swarms[channel.device].is_reported:
                 return NONE
+            share: u32 = MOST_LEARNED_HOURLY
+            if self.known_count >= MAX_KNOWN - RESERVED_ENTRIES:
+                share = RESERVE_HOURLY
             if self.known_count == MAX_KNOWN or (
-                channel.contacts <= 4 and profile.hour_learned >= MOST_LEARNED_HOURLY
+                channel.contacts <= 4 and profile.hour_learned >= share
             ):
                 self.shed += 1
                 return NONE

@@ -38,9 +38,9 @@ LASTING_HOURS = 6
 
 # A spell is reported once it meets one standard of its list.
 LASTING = Standard(1, LASTING_HOURS * HOUR)
-SOON = (Standard(20, 25 * MINUTE, JITTERED), Standard(30, LASTING_HOURS * HOUR))
-SOON_IF_STEADY = (Standard(22, 28 * MINUTE, STEADY),)
-SOON_AT_ANY_RHYTHM = (Standard(16, 20 * MINUTE, JITTERED), Standard(22, 28 * MINUTE), LASTING)
+SOON = (Standard(20, 24 * MINUTE, JITTERED), Standard(30, LASTING_HOURS * HOUR))
+SOON_IF_STEADY = (Standard(20, 24 * MINUTE, STEADY),)
+SOON_AT_ANY_RHYTHM = (Standard(16, 20 * MINUTE, JITTERED), Standard(22, 24 * MINUTE), LASTING)
 AT_ONCE = (Standard(12, 14 * MINUTE, JITTERED), *SOON_AT_ANY_RHYTHM)
 AFTER_HOURS = (Standard(24, 3 * HOUR, STEADY),)
 AFTER_HALF_A_DAY = (Standard(24, 12 * HOUR, STEADY),)

@@ -1,0 +1,50 @@
+"""The `habits` detector on real devices and real malware."""
+
+import csv
+
+import pytest
+
+from nad_agent import DAY, MINUTE
+from nad_training.corpus.recording import Recording
+from support.homes import started, together, watch
+
+# The longer of 30 minutes and the time of 25 check-ins. Torii makes only 16 in its day.
+MINUTES_ALLOWED = {"hancitor": 50, "icedid": 125, "torii": 24 * 60}
+
+
+@pytest.fixture(scope="module")
+def study(shared):
+    return shared / "data/study"
+
+
+@pytest.fixture(scope="module")
+def weeks(study):
+    return Recording.read(study / "benign/iot-weeks.pcap.gz")
+
+
+def rows_in(study, folder):
+    with (study / "manifest.csv").open(newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["file"].startswith(folder)]
+    assert len(rows) == 7
+    return rows
+
+
+@pytest.mark.parametrize("names", [True, False])
+def test_three_weeks_of_four_devices_stay_quiet(weeks, names):
+    assert started(weeks, names=names) == []
+
+
+def test_real_malware_on_a_real_device_is_one_timely_incident(study, weeks):
+    for row in rows_in(study, "infected/"):
+        start, times = int(row["attack_start"]) * 10**6, weeks.index["time"]
+        before = weeks.where((start - 3 * DAY < times) & (times < start + DAY))
+        (alert,) = started(together(before, Recording.read(study / row["file"])))
+        name = row["file"].removeprefix("infected/").partition(".")[0]
+        assert alert.src_ip == row["parties"].split()[0], name
+        assert 0 < alert.time - start <= MINUTES_ALLOWED.get(name, 30) * MINUTE, name
+
+
+def test_real_check_ins_are_the_first_lead(study):
+    for row in rows_in(study, "beacons/"):
+        lead = watch(Recording.read(study / row["file"]))[0].leads()[0]
+        assert [lead.src_ip, lead.dest_ip] == row["parties"].split()[:2]
