@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from nad_training.commands import options
 from nad_training.lab import SCENARIOS, demo, generate, home_week, to_pcap
+from nad_training.lab.household import home_month
 from nad_training.lab.link_recipes import LINK_SCENARIOS, generate_link
-from nad_training.lab.manifest import COLUMNS, link_manifest_row, manifest_row
+from nad_training.lab.manifest import COLUMNS, benign_row, link_manifest_row, manifest_row
 from nad_training.lab.stories import demo_link, week_link
 from nad_training.results import Results
 
@@ -27,9 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--scenario",
         nargs="+",
         action="extend",
-        choices=(*SCENARIOS, *LINK_SCENARIOS, "week", "demo"),
+        choices=(*SCENARIOS, *LINK_SCENARIOS, "week", "month", "demo"),
         metavar="NAME",
-        help="any of %(choices)s (default: all but week and demo)",
+        help="any of %(choices)s (default: all but week, month and demo)",
     )
 
 
@@ -65,6 +66,9 @@ def _capture(name: str, seed: int, file: str) -> Capture:
         return Capture(
             to_pcap(scenario.packets), len(scenario.packets), manifest_row(file, scenario)
         )
+    if name == "month":
+        month = home_month(seed)
+        return Capture(month.to_pcap(), len(month), benign_row(file, name))
     story = demo() if name == "demo" else home_week(seed)
     link = demo_link(story) if name == "demo" else week_link(seed, story)
     packets = len(story.packets) + len(link)

@@ -25,7 +25,7 @@ MOST_LISTED = 1000  # a larger side is left out: it would not fit in a CSV field
 
 def manifest_row(file: str, scenario: Scenario) -> dict[str, str]:
     """Of several attacks, the row names the parties of all and describes the first."""
-    row = _benign_row(file, scenario.name)
+    row = benign_row(file, scenario.name)
     if not scenario.attacks:
         return row
     first = min(scenario.attacks, key=lambda attack: attack.start)
@@ -44,7 +44,7 @@ def manifest_row(file: str, scenario: Scenario) -> dict[str, str]:
 
 
 def link_manifest_row(file: str, name: str, link: Link) -> dict[str, str]:
-    row, attack = _benign_row(file, name), link.attack
+    row, attack = benign_row(file, name), link.attack
     if attack is None:
         return row
     return row | {
@@ -58,7 +58,7 @@ def link_manifest_row(file: str, name: str, link: Link) -> dict[str, str]:
     }
 
 
-def _benign_row(file: str, name: str) -> dict[str, str]:
+def benign_row(file: str, name: str) -> dict[str, str]:
     return {"file": file, "source": f"lab-{name}", "split": "train", "kind": "benign"}
 
 

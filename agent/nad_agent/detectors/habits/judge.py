@@ -217,10 +217,11 @@ def _has_moved(channel: np.void, past: Past, lost: Records) -> bool:
 
 
 def _came_with_firmware(channel: np.void, past: Past) -> bool:
-    if not (channel["is_named"] or (channel["has_known_service"] and not past.domain_count)):
+    is_ordinary = channel["has_known_service"] or channel["path"]["port"] == 443
+    if not (channel["is_named"] or (is_ordinary and not past.domain_count)):
         return False
     is_slow = _mean_period(channel) >= standards.TELEMETRY_SECONDS
-    is_like_telemetry = channel["has_known_service"] and is_slow
+    is_like_telemetry = is_ordinary and is_slow
     return bool(channel["follows_update"] or (channel["follows_fetch"] and is_like_telemetry))
 
 
