@@ -21,8 +21,11 @@ def extension(name: str, sources: list[str]) -> Extension:
         sources,
         define_macros=[("Py_LIMITED_API", STABLE_ABI)],
         py_limited_api=True,
-        # Without fused multiply-add, x86-64 and Arm compute the same features.
-        extra_compile_args=["-O3", "-g0", "-fwrapv", "-fno-plt", "-ffp-contract=off"],
+        extra_compile_args=[
+            *("-O3", "-g0", "-fwrapv", "-fno-plt"),
+            "-ffp-contract=off",  # so that x86-64 and Arm compute the same features
+            "-fno-builtin-memset",  # GCC's `rep stos` is slow to start, and stalls the next read
+        ],
     )
 
 

@@ -1,6 +1,6 @@
 # Frames are decoded a few at a time, so that their flows can be fetched before they are needed.
 
-from nad_agent._c cimport u32
+from nad_agent._c cimport u32, u64
 from nad_agent.meter._packet cimport Key, Packet
 
 cdef enum:
@@ -9,6 +9,7 @@ cdef enum:
 cdef struct Decoded:
     Packet packet
     Key key  # of its flow; set with `hashed` if the outcome is METERED
+    u64 fingerprint  # likewise
     u32 hashed
     int outcome
     Packet arp  # set if `packet.arp_at` is

@@ -1,5 +1,5 @@
 cimport cython
-from nad_agent._c cimport i64, u32
+from nad_agent._c cimport i64
 from nad_agent.meter._flow cimport ContextRef, CountsRef, FlowRef, ScopeArray, ScopeRef, SnapshotRef
 from nad_agent.meter._packet cimport KeyRef
 from nad_agent.meter.slots cimport Index, Queues
@@ -13,7 +13,7 @@ cdef class HostContext:
     cdef object array
     cdef ScopeRef[6] held
     cdef int[6] held_slots
-    cdef u32 warm_bucket
+    cdef int held_count  # of distinct scopes
     cdef i64 recent_period, past_period
 
     cdef void set_time(self, i64 now) noexcept
@@ -21,7 +21,7 @@ cdef class HostContext:
     cdef ScopeRef destination_of(self, FlowRef flow) noexcept
     cdef ScopeRef service_of(self, FlowRef flow) noexcept
     cdef void describe(self, FlowRef flow, SnapshotRef snapshot) noexcept
-    cdef void warm(self, FlowRef flow) noexcept
+    cdef void warm(self, KeyRef channel) noexcept
     cdef int hold(self, FlowRef flow, KeyRef channel) noexcept
     cdef bint hold_scope(self, KeyRef channel, int number) noexcept
     cdef void unfold_source(self, KeyRef channel) noexcept

@@ -8,10 +8,10 @@ they stay folded into it. Each source of a flood thus costs one scope instead of
 """
 
 import cython
-import numpy as np
 from cython.cimports.nad_agent._c import SECOND, i64, memory_of, memset, prefetch, u32
 from cython.cimports.nad_agent.meter import _flow as known
 from cython.cimports.nad_agent.meter import windows
+from cython.cimports.nad_agent.meter._cache import prefetch_all
 from cython.cimports.nad_agent.meter._flow import (
     CHANNEL,
     DESTINATION,
@@ -35,6 +35,8 @@ from cython.cimports.nad_agent.meter._packet import Address, Key, KeyRef, make_k
 from cython.cimports.nad_agent.meter.scopes import channel_key, scope_key
 from cython.cimports.nad_agent.meter.slots import Index, Queues
 
+from nad_agent.meter.memory import zeroed_table
+
 MAX_SCOPES = 65536
 RECENT_PERIOD = cython.declare(i64, 5 * SECOND)
 PAST_PERIOD = cython.declare(i64, 300 * SECOND)
@@ -52,9 +54,9 @@ class HostContext:
 
     def __init__(self) -> None:
         self.index, self.tiers = Index(MAX_SCOPES), Queues(MAX_SCOPES)
-        self.array = np.zeros(MAX_SCOPES * cython.sizeof(Scope), np.uint8)
+        self.array = zeroed_table(MAX_SCOPES * cython.sizeof(Scope))
         self.scopes = cython.cast(ScopeArray, memory_of(self.array))
-        self.evicted = self.warm_bucket = 0
+        self.evicted = self.held_count = 0
 
     def set_time(self, now: i64) -> cython.void:
         self.recent_period = now // RECENT_PERIOD
@@ -67,18 +69,18 @@ class HostContext:
         is_open: cython.bint = (
             flow.facts & (known.ESTABLISHED | known.ENDED) == known.ESTABLISHED and not is_final
         )
-        count: cython.int = self.hold(flow, channel)
+        self.held_count = self.hold(flow, channel)
         if increment.flows:
             windows.count_peer(self.held[SOURCE], self.held[PAIR])
             windows.count_peer(self.held[DESTINATION], self.held[PAIR])
             windows.count_peer(self.held[SERVICE], self.held[CHANNEL])
             windows.count_port(self.held[SOURCE], self.held[SWEEP])
             windows.count_port(self.held[DESTINATION], self.held[SERVICE])
-            if count == SCOPES:
+            if self.held_count == SCOPES:
                 windows.count_peer(self.held[SWEEP], self.held[CHANNEL])
                 windows.count_port(self.held[PAIR], self.held[CHANNEL])
         number: cython.int
-        for number in range(count):
+        for number in range(self.held_count):
             scope: ScopeRef = self.held[number]
             windows.add_increment(scope, flow, increment)
             scope.open = max(0, scope.open + is_open - flow.counted.is_open)
@@ -115,17 +117,15 @@ class HostContext:
         self.read(channel, DESTINATION, cython.address(reverse))
         snapshot.flows_to_source = reverse.past.flows
 
-    def warm(self, flow: FlowRef) -> cython.void:
-        """Fetch a coming flow's source: its bucket now, and its scope at the next call."""
-        slot: cython.int = max(0, self.index.buckets[self.warm_bucket])
-        prefetch(cython.address(self.index.nodes[slot].key))
-        prefetch(cython.address(self.index.nodes[slot].following))
-        prefetch(cython.address(self.tiers.links[slot]))
-        _warm_scope(cython.address(self.scopes[slot]))
-        channel: Key = channel_key(flow, False)
-        key: Key = scope_key(cython.address(channel), SOURCE)
-        self.warm_bucket = self.index.bucket(cython.address(key))
-        prefetch(cython.address(self.index.buckets[self.warm_bucket]))
+    def warm(self, channel: KeyRef) -> cython.void:
+        """Fetch ahead for a coming flow, which likely has as many scopes as the last."""
+        number: cython.int
+        for number in range(self.held_count):
+            key: Key = scope_key(channel, number)
+            slot: cython.int = self.index.warm(cython.address(key), number)
+            if slot != NONE and slot != self.held_slots[number]:
+                prefetch(cython.address(self.tiers.links[slot]))
+                prefetch_all(cython.address(self.scopes[slot]), cython.sizeof(Scope))
 
     def hold(self, flow: FlowRef, channel: KeyRef) -> cython.int:
         """Returns how many distinct scopes are held. A folded source stands in for the rest."""
@@ -213,9 +213,9 @@ class HostContext:
                 tier += 1
             slot = self.tiers.heads[tier]
             self.evicted += 1
-            soon: cython.int = self.index.warm_removals(self.tiers.links, slot)
-            _warm_scope(cython.address(self.scopes[soon]))
         if slot != NONE:
+            soon: cython.int = self.index.warm_removals(self.tiers.links, slot)
+            prefetch_all(cython.address(self.scopes[soon]), cython.sizeof(Scope))
             self.tiers.remove(slot)
             self.index.remove(slot)
         slot = self.index.add(key)
@@ -242,12 +242,3 @@ class HostContext:
 def _stand_in(crowded: ContextRef, own: ContextRef) -> cython.void:
     crowded[0] = own[0]
     crowded.recent.peers, crowded.past.peers = own.recent.flows != 0, own.past.flows != 0
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _warm_scope(scope: ScopeRef) -> cython.void:
-    line: cython.int
-    for line in range(cython.sizeof(Scope) // 64 + 1):
-        prefetch(cython.cast(cython.p_char, scope) + 64 * line)

@@ -14,6 +14,7 @@ from cython.cimports.nad_agent._c import (
     i64,
     memcpy,
     memory_of,
+    prefetch,
     span,
     u32,
     u64,
@@ -63,7 +64,15 @@ class Copies:
         self.latest = cython.address(self.originals[0])
         self.section = 0
 
-    def count(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
+    def fingerprint(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> u64:
+        """Also fetches ahead for `count`."""
+        fingerprint: u64 = _fingerprint(data, frame, packet) + self.section
+        prefetch(cython.address(self.originals[_bucket(fingerprint)]))
+        return fingerprint
+
+    def count(
+        self, data: Bytes, frame: FrameRef, packet: PacketRef, fingerprint: u64
+    ) -> cython.int:
         """How many packets the frame adds: 0 if it is a copy of `latest`.
 
         More than 1 means that the repeats before it were no copies after all.
@@ -72,8 +81,7 @@ class Copies:
         if packet.source_mac_at < 0 and not (packet.wrapped or is_cooked):  # point to point
             self.latest = cython.address(self.originals[2 << BUCKET_BITS])  # in no bucket
             return 1
-        fingerprint: u64 = _fingerprint(data, frame, packet) + self.section
-        bucket: u32 = 2 * (fingerprint * _ODD >> (64 - BUCKET_BITS))
+        bucket: u32 = _bucket(fingerprint)
         seen = cython.declare(Original)
         seen.time, seen.network = packet.time, network_of(cython.address(packet.ends))
         seen.fingerprint, seen.direction = fingerprint ^ fingerprint >> 32, NONE
@@ -148,6 +156,13 @@ class Copies:
         original.repeats += 1
         original.time, original.gap = packet.time, max(original.gap, gap)
         return 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _bucket(fingerprint: u64) -> u32:
+    return 2 * (fingerprint * _ODD >> (64 - BUCKET_BITS))
 
 
 @cython.cfunc

@@ -1,10 +1,10 @@
 cimport cython
 from nad_agent._c cimport Bytes, FrameRef, i64
+from nad_agent.meter._audience cimport Audience
 from nad_agent.meter._flow cimport FlowRef, PacketInFlowRef
 from nad_agent.meter._packet cimport PacketRef
 from nad_agent.meter.clock cimport Clock
 from nad_agent.meter.outbox cimport Outbox
-from nad_agent.meter.reader cimport Reader
 from nad_agent.meter.sampler cimport Sampler
 
 @cython.final
@@ -12,17 +12,18 @@ cdef class Dispatch:
     cdef readonly Sampler sampler
     cdef readonly i64 written
     cdef bint is_watching, wants_snapshots, wants_activity, wants_increments, is_finishing
-    cdef int packet_interests
+    cdef bint wants_packets
     cdef Clock clock
     cdef object max_flows, on_flows, on_batch
     cdef dict readers, outboxes
-    cdef Reader first_reader
+    cdef Audience of_tcp, of_others, of_arp, of_reviews
     cdef Outbox flows, snapshots, activity
     cdef FlowRef[4096] chosen
     cdef int chosen_count
 
     cdef int show_packet(self, Bytes data, PacketInFlowRef placed) except -1
     cdef int show_arp(self, Bytes data, FrameRef frame, PacketRef packet) except -1
+    cdef void warm(self, FlowRef flow) noexcept
     cdef int review(self, FlowRef flow, i64 now) except -1
     cdef int take_snapshots(self, i64 now) except -1
     cdef int write(self, FlowRef flow, i64 now) except -1

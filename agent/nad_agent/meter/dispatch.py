@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 
 import cython
 from cython.cimports.nad_agent._c import Bytes, FrameRef, i64, u8
+from cython.cimports.nad_agent.meter._audience import MAX_READERS, Audience, AudienceRef
 from cython.cimports.nad_agent.meter._flow import (
     ARP_FRAMES,
     OTHER_PACKETS,
@@ -70,39 +71,43 @@ class Dispatch:
         self.wants_activity = ACTIVITY.name in wanted
         self.wants_increments = self.wants_snapshots or self.wants_activity
         self.outboxes = {SNAPSHOTS.name: self.snapshots, ACTIVITY.name: self.activity}
-        self.first_reader: Reader | None = None
-        self.packet_interests = 0
         former, self.readers = self.readers, {}
         for name, stream in wanted.items():
             if stream.reader:
                 reader: Reader = former.get(name) or stream.reader(stream, self.max_flows)
                 self.readers[name], self.outboxes[name] = reader, reader.outbox
-                reader.following, self.first_reader = self.first_reader, reader
-                self.packet_interests |= reader.interests & (TCP_PACKETS | OTHER_PACKETS)
+        self.of_tcp = _audience(self.readers.values(), TCP_PACKETS)
+        self.of_others = _audience(self.readers.values(), OTHER_PACKETS)
+        self.of_arp = _audience(self.readers.values(), ARP_FRAMES)
+        self.of_reviews = _audience(self.readers.values(), REVIEWS)
+        self.wants_packets = self.of_tcp.count + self.of_others.count > 0
 
     def show_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
-        sort: cython.int = TCP_PACKETS if placed.packet.ends.protocol == TCP else OTHER_PACKETS
-        flow: FlowRef = placed.flow
-        if not self.packet_interests & sort or flow.is_copy or self.sampler.is_exempt(flow):
+        if placed.flow.is_copy or self.sampler.is_exempt(placed.flow):
             return 0
+        audience: AudienceRef = cython.address(self.of_others)
+        if placed.packet.ends.protocol == TCP:
+            audience = cython.address(self.of_tcp)
         is_full: cython.bint = False
-        reader = self.first_reader
-        while reader is not None:
-            if reader.interests & sort:
-                reader.on_packet(data, placed)
-                is_full |= reader.outbox.is_full()
-            reader = reader.following
+        number: cython.int
+        for number in range(audience.count):
+            reader: cython.p_void = audience.readers[number]
+            cython.cast(Reader, reader).on_packet(data, placed)
+            is_full |= cython.cast(Reader, reader).outbox.is_full()
         return self.flush_batch(placed.now) if is_full else 0
 
     def show_arp(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
         is_full: cython.bint = False
-        reader = self.first_reader
-        while reader is not None:
-            if reader.interests & ARP_FRAMES:
-                reader.on_arp(data, frame, packet, self.clock.now)
-                is_full |= reader.outbox.is_full()
-            reader = reader.following
+        number: cython.int
+        for number in range(self.of_arp.count):
+            reader: cython.p_void = self.of_arp.readers[number]
+            cython.cast(Reader, reader).on_arp(data, frame, packet, self.clock.now)
+            is_full |= cython.cast(Reader, reader).outbox.is_full()
         return self.flush_batch(self.clock.now) if is_full else 0
+
+    def warm(self, flow: FlowRef) -> cython.void:
+        if self.wants_snapshots and has_increment(flow):
+            self.sampler.warm(flow)
 
     def review(self, flow: FlowRef, now: i64) -> cython.int:
         if self.is_watched(flow):
@@ -155,7 +160,7 @@ class Dispatch:
         if self.wants_activity and not (is_silent and flow.counted.facts == former_facts):
             activity: ActivityRef = cython.cast(ActivityRef, self.activity.place())
             note_activity(flow, cython.address(increment), activity)
-            activity.new_facts = activity.facts & ~former_facts
+            activity.new_facts = flow.counted.facts & ~former_facts
             if self.activity.is_full():
                 self.flush_batch(now)
         if self.wants_snapshots and self.sampler.review(
@@ -169,12 +174,11 @@ class Dispatch:
 
     def show_review(self, flow: FlowRef, now: i64, is_final: cython.bint) -> cython.int:
         is_full: cython.bint = False
-        reader = self.first_reader
-        while reader is not None:
-            if reader.interests & REVIEWS:
-                reader.on_review(flow, now, is_final)
-                is_full |= reader.outbox.is_full()
-            reader = reader.following
+        number: cython.int
+        for number in range(self.of_reviews.count):
+            reader: cython.p_void = self.of_reviews.readers[number]
+            cython.cast(Reader, reader).on_review(flow, now, is_final)
+            is_full |= cython.cast(Reader, reader).outbox.is_full()
         return self.flush_batch(now) if is_full else 0
 
     def flush_flows(self) -> cython.int:
@@ -189,3 +193,16 @@ class Dispatch:
             records[name] = outbox.take()
         self.on_batch(Batch(records, now, self.clock.epoch))
         return 0
+
+
+@cython.cfunc
+def _audience(readers: Collection[Reader], interest: cython.int) -> Audience:
+    audience = cython.declare(Audience)
+    audience.count = 0
+    reader: Reader
+    for reader in readers:
+        if reader.interests & interest:
+            assert audience.count < MAX_READERS
+            audience.readers[audience.count] = cython.cast(cython.p_void, reader)
+            audience.count += 1
+    return audience

@@ -5,9 +5,9 @@ session that may be a login. A window is two periods, so it spans 3 to 6 hours.
 """
 
 import cython
-import numpy as np
 from cython.cimports.nad_agent._c import SECOND, i64, memory_of, memset, u32, u64
 from cython.cimports.nad_agent.meter import _flow as known
+from cython.cimports.nad_agent.meter._cache import prefetch_all
 from cython.cimports.nad_agent.meter._flow import (
     CHANNEL,
     NONE,
@@ -32,6 +32,7 @@ from cython.cimports.nad_agent.meter.scopes import scope_key
 from cython.cimports.nad_agent.meter.slots import Index, Queues
 
 from nad_agent.meter import floors
+from nad_agent.meter.memory import zeroed_table
 
 MAX_ENTRIES = 32768
 PERIOD = cython.declare(i64, 3 * 3600 * cython.cast(i64, SECOND))
@@ -50,11 +51,19 @@ _SEEN_AGAIN = cython.declare(cython.int, 1)
 class LongMemory:
     def __init__(self) -> None:
         self.index, self.tiers = Index(MAX_ENTRIES), Queues(MAX_ENTRIES)
-        self.array = np.zeros(MAX_ENTRIES * cython.sizeof(Entry), np.uint8)
+        self.array = zeroed_table(MAX_ENTRIES * cython.sizeof(Entry))
         self.entries = cython.cast(EntryArray, memory_of(self.array))
 
     def set_time(self, now: i64) -> cython.void:
         self.period = now // PERIOD
+
+    def warm_probe(self, channel: KeyRef) -> cython.void:
+        scope: cython.int
+        for scope in (SWEEP, PAIR):
+            key: Key = scope_key(channel, scope)
+            slot: cython.int = self.index.warm(cython.address(key), scope)
+            if slot != NONE:
+                prefetch_all(cython.address(self.entries[slot]), cython.sizeof(Entry))
 
     def count_probe(self, flow: FlowRef, channel: KeyRef, is_hurried: cython.bint) -> cython.bint:
         """Count a new flow. True if it failed, as many others of its sweep or pair did."""
@@ -120,7 +129,10 @@ class LongMemory:
     def add(self, key: KeyRef) -> cython.int:
         if self.index.size == self.index.capacity:
             is_spare: cython.bint = self.tiers.sizes[_SEEN_ONCE] >= self.index.capacity // 4
-            self.index.remove(self.tiers.heads[_SEEN_ONCE if is_spare else _SEEN_AGAIN])
+            oldest: cython.int = self.tiers.heads[_SEEN_ONCE if is_spare else _SEEN_AGAIN]
+            soon: cython.int = self.index.warm_removals(self.tiers.links, oldest)
+            prefetch_all(cython.address(self.entries[soon]), cython.sizeof(Entry))
+            self.index.remove(oldest)
         slot: cython.int = self.index.add(key)
         memset(cython.address(self.entries[slot]), 0, cython.sizeof(Entry))
         return slot

@@ -165,7 +165,12 @@ class Meter:
         for number in range(count):
             decoded = cython.address(self.decoded[number])
             if decoded.outcome == METERED:
-                decoded.key = flow_key(cython.address(decoded.packet.ends))
+                frame, packet = (
+                    cython.address(index[first + number]),
+                    cython.address(decoded.packet),
+                )
+                decoded.key = flow_key(cython.address(packet.ends))
+                decoded.fingerprint = self.copies.fingerprint(data, frame, packet)
         for number in range(count):
             decoded = cython.address(self.decoded[number])
             if decoded.outcome == METERED:
@@ -181,12 +186,14 @@ class Meter:
         packet: PacketRef = cython.address(decoded.packet)
         packet.time = self.advance(frame.time)
         if packet.arp_at:
-            decoded.arp.time = packet.time
-            for _ in range(self.copies.count(data, frame, cython.address(decoded.arp))):
-                self.dispatch.show_arp(data, frame, cython.address(decoded.arp))
+            arp: PacketRef = cython.address(decoded.arp)
+            arp.time = packet.time
+            fingerprint: u64 = self.copies.fingerprint(data, frame, arp)
+            for _ in range(self.copies.count(data, frame, arp, fingerprint)):
+                self.dispatch.show_arp(data, frame, arp)
         if decoded.outcome != METERED:
             return decoded.outcome
-        times: cython.int = self.copies.count(data, frame, packet)
+        times: cython.int = self.copies.count(data, frame, packet, decoded.fingerprint)
         if times == 1 and packet.part == WHOLE and not packet.splits_tunnel:
             key: KeyRef = cython.address(decoded.key)
             return self.placer.place_by_key(data, frame, packet, key, decoded.hashed)

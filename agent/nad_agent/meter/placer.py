@@ -96,7 +96,7 @@ class Placer:
         if self.dispatch.wants_increments:
             end.uncounted_frame_bytes += frame.wire
             self.watch(flow, data, frame, packet)
-        if self.dispatch.packet_interests:
+        if self.dispatch.wants_packets:
             placed = cython.declare(PacketInFlow)
             placed.now, placed.frame, placed.packet = self.clock.now, frame, packet
             placed.flow, placed.slot, placed.is_backward = flow, slot, is_backward

@@ -6,7 +6,6 @@ from nad_agent.meter.outbox cimport Outbox
 cdef class Reader:
     cdef Outbox outbox
     cdef int interests
-    cdef Reader following  # the dispatch chains its readers
 
     cdef int on_packet(self, Bytes data, PacketInFlowRef placed) except -1
     cdef int on_arp(self, Bytes data, FrameRef frame, PacketRef packet, i64 now) except -1

@@ -19,7 +19,6 @@ class Reader:
     def __init__(self, stream: Stream, max_flows: int) -> None:
         self.outbox = Outbox(stream.record_type, stream.capacity)
         self.interests = 0
-        self.following: Reader | None = None
 
     def on_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         return 0

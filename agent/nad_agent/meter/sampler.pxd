@@ -11,11 +11,13 @@ cdef class Sampler:
     cdef readonly HostContext context
     cdef readonly i64 taken, left_out
     cdef public bint takes_small, tells_apart
+    cdef bint counts_probes
     cdef Subnets subnets
     cdef LongMemory memory
     cdef Index exempt
     cdef i64 common_budget, reserve_budget, grace
 
+    cdef void warm(self, FlowRef flow) noexcept
     cdef void orient(self, FlowRef flow) noexcept
     cdef bint review(self, FlowRef flow, CountsRef increment, i64 now, bint is_final) noexcept
     cdef bint count(self, FlowRef flow, CountsRef increment, i64 now, bint is_final) noexcept

@@ -58,6 +58,7 @@ class Sampler:
         self.context, self.subnets, self.memory = HostContext(), Subnets(), LongMemory()
         self.takes_small = False  # even flows that near no floor
         self.tells_apart = True  # a flow from the crowd on its destination, or subnet
+        self.counts_probes = True  # of flows like the latest, in long memory
         self.taken = self.left_out = 0
         self.common_budget = self.reserve_budget = self.grace = 0
         self.set_exempt(())
@@ -75,6 +76,13 @@ class Sampler:
             key.other.high, key.other.low = divmod(destination, 1 << 64)
             key.rest = port
             self.exempt.add(cython.address(key))
+
+    def warm(self, flow: FlowRef) -> cython.void:
+        """Fetch ahead for a flow that is reviewed after the next."""
+        channel: Key = channel_key(flow, False)
+        self.context.warm(cython.address(channel))
+        if self.counts_probes and not flow.counted.facts:
+            self.memory.warm_probe(cython.address(channel))
 
     def orient(self, flow: FlowRef) -> cython.void:
         """Settle who counts as the flow's first sender, before its increment is collected."""
@@ -138,7 +146,8 @@ class Sampler:
         if self.tells_apart and not flow.standing:
             flow.standing = standing.apartness(self.context, flow)
         is_slow: cython.bint = False
-        if increment.flows and not is_spread and recent_flows(destination) < HURRIED_FLOWS:
+        self.counts_probes = not is_spread and recent_flows(destination) < HURRIED_FLOWS
+        if increment.flows and self.counts_probes:
             is_hurried: cython.bint = recent_flows(self.context.held[SOURCE]) >= HURRIED_FLOWS
             is_slow = self.memory.count_probe(flow, channel, is_hurried)
         if increment.ended:

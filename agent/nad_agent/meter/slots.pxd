@@ -10,6 +10,7 @@ cdef class Index:
     cdef int room  # keys that the buckets in use are enough for
     cdef u32 shift
     cdef u64[11] secret
+    cdef u32[8] warmed  # the hash of each lane's latest key
     cdef NodeArray nodes
     cdef IntArray buckets
     cdef tuple arrays
@@ -22,6 +23,7 @@ cdef class Index:
     cdef int find_hashed(self, KeyRef key, u32 hashed) noexcept
     cdef u32 warm_bucket(self, KeyRef key) noexcept
     cdef int warm_node(self, u32 hashed) noexcept
+    cdef int warm(self, KeyRef key, int lane) noexcept
     cdef int warm_removals(self, LinkArray links, int slot) noexcept
     cdef int add(self, KeyRef key) noexcept
     cdef int recycle(self, KeyRef key) noexcept

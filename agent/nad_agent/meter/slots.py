@@ -21,6 +21,7 @@ class Index:
     """Maps keys to slots. The hash is keyed at random, so that collisions cannot be chosen."""
 
     secret: list[int]
+    warmed: list[int]
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
@@ -91,6 +92,12 @@ class Index:
         slot: cython.int = self.buckets[hashed >> self.shift]
         if slot != NONE:
             prefetch_all(cython.address(self.nodes[slot]), cython.sizeof(Node))
+        return slot
+
+    def warm(self, key: KeyRef, lane: cython.int) -> cython.int:
+        """The first step for this key, and the second for the one before it in one of 8 lanes."""
+        slot: cython.int = self.warm_node(self.warmed[lane])
+        self.warmed[lane] = self.warm_bucket(key)
         return slot
 
     def warm_removals(self, links: LinkArray, slot: cython.int) -> cython.int:

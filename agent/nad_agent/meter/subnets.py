@@ -1,7 +1,6 @@
 """The recent load on each /24 or /64, to see a flood that stays small at every single host."""
 
 import cython
-import numpy as np
 from cython.cimports.nad_agent._c import i64, memory_of, memset, u32, u64
 from cython.cimports.nad_agent.meter import _flow as known
 from cython.cimports.nad_agent.meter._flow import NONE, CountsRef, FlowRef, Load, LoadRef
@@ -16,6 +15,7 @@ from cython.cimports.nad_agent.meter.slots import Index, Queues
 from cython.cimports.nad_agent.meter.subnets import Subnet, SubnetArray, SubnetRef, VoteRef
 
 from nad_agent.meter import floors
+from nad_agent.meter.memory import zeroed_table
 
 MAX_SUBNETS = 4096
 SPREAD_PACKETS = cython.declare(u64, floors.SPREAD_PACKETS)
@@ -27,7 +27,7 @@ LARGEST_LEAD = cython.declare(u32, 64)
 class Subnets:
     def __init__(self) -> None:
         self.index, self.order = Index(MAX_SUBNETS), Queues(MAX_SUBNETS)
-        self.array = np.zeros(MAX_SUBNETS * cython.sizeof(Subnet), np.uint8)
+        self.array = zeroed_table(MAX_SUBNETS * cython.sizeof(Subnet))
         self.subnets = cython.cast(SubnetArray, memory_of(self.array))
 
     def count(

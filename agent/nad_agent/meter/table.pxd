@@ -26,7 +26,7 @@ cdef class FlowTable:
     cdef int tick(self, i64 now) except -1
     cdef void warm_look_up(self, u32 hashed) noexcept
     cdef void warm_evictions(self, int slot) noexcept
-    cdef inline void warm_flow(self, int slot) noexcept
+    cdef void warm_reviews(self, int slot) noexcept
     cdef i64 deadline(self, int stage) noexcept
     cdef void forget(self, int slot) noexcept
     cdef int oldest(self) noexcept

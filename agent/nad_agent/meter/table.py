@@ -107,7 +107,7 @@ class FlowTable:
         for stage in range(_LAST_STAGE, -1, -1):
             slot = self.stages.heads[stage]
             while slot != NONE:
-                self.warm_flow(_later(self.stages.links, slot, 4))
+                self.warm_reviews(slot)
                 self.dispatch.review(cython.address(self.flows[slot]), now)
                 slot = self.stages.links[slot].after
         self.dispatch.take_snapshots(now)
@@ -129,7 +129,7 @@ class FlowTable:
             while self.deadline(stage) < now:
                 slot = self.stages.heads[stage]
                 flow = cython.address(self.flows[slot])
-                self.warm_flow(_later(self.stages.links, slot, 4))
+                self.warm_reviews(slot)
                 if flow.ends.headless and now - flow.row.last > FRAGMENT_SECONDS * SECOND:
                     self.close_row(slot, now)
                     self.forget(slot)
@@ -140,7 +140,7 @@ class FlowTable:
         while self.deadline(_LAST_STAGE) < now:
             slot = self.stages.heads[_LAST_STAGE]
             flow = cython.address(self.flows[slot])
-            self.warm_flow(_later(self.stages.links, slot, 4))
+            self.warm_reviews(slot)
             self.close_row(slot, now)
             flow.opened = now
             self.stages.append(_REMEMBERED_OPEN if _is_open(flow) else _REMEMBERED, slot)
@@ -163,14 +163,15 @@ class FlowTable:
     def warm_evictions(self, slot: cython.int) -> cython.void:
         """Fetch ahead for the last reviews of the flows that are evicted after this one."""
         slot = _later(self.half_open.links, slot, 3)
-        if self.dispatch.wants_snapshots:
-            self.dispatch.sampler.context.warm(cython.address(self.flows[slot]))
+        self.dispatch.warm(cython.address(self.flows[slot]))
         slot = _later(self.half_open.links, slot, 3)
         prefetch_all(cython.address(self.flows[slot]), cython.sizeof(Flow))
 
-    def warm_flow(self, slot: cython.int) -> cython.void:
-        """Fetch all that a review reads."""
-        flow: FlowRef = cython.address(self.flows[slot])
+    def warm_reviews(self, slot: cython.int) -> cython.void:
+        """Fetch ahead for the reviews of the flows behind this one in its stage."""
+        slot = _later(self.stages.links, slot, 3)
+        self.dispatch.warm(cython.address(self.flows[slot]))
+        flow: FlowRef = cython.address(self.flows[_later(self.stages.links, slot, 4)])
         prefetch_all(flow, cython.sizeof(Flow) - cython.sizeof(Row) + 64)
         prefetch(cython.address(flow.row.forward))
         prefetch(cython.address(flow.row.backward))

@@ -7,7 +7,7 @@ ctypedef u64* Members
 cdef class DistinctSet:
     cdef readonly i64 size
     cdef i64 limit
-    cdef u64 multiplier
+    cdef u64 multiplier, latest
     cdef int bits
     cdef Members members
     cdef object array

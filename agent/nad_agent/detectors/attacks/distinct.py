@@ -14,14 +14,17 @@ class DistinctSet:
 
     def __init__(self, limit: int) -> None:
         self.limit, self.multiplier = limit, _MULTIPLIER
-        self.size = self.bits = 0
+        self.size = self.bits = self.latest = 0
 
     def has(self, member: u64) -> cython.bint:
         return self.size != 0 and self.members[self.position(member)] == member
 
     def add(self, member: u64) -> cython.int:
         """1 if the member is new and found room."""
-        if self.size == self.limit or self.has(member):
+        if self.size == self.limit or member == self.latest:
+            return 0
+        self.latest = member
+        if self.has(member):
             return 0
         if 4 * (self.size + 1) > 3 << self.bits:
             self.grow()

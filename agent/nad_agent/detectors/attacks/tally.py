@@ -51,6 +51,9 @@ class Tally:
     """`source` is 16 bytes, or 8 for a /64. A service is its protocol << 16 | its port."""
 
     anchor: Anchor
+    sources: list[cython.p_void]
+    victims: list[cython.p_void]
+    services: list[cython.p_void]
     running: list[Figures]
     settled: list[Figures]  # as of the attack's last sign of life
 
@@ -59,14 +62,23 @@ class Tally:
         self.anchor.source_mask = _ALL_BITS if len(source) == 16 else 0
         self.anchor.service = service
         self.scopes = list(SCOPES)
-        limits = (MAX_HOSTS, MAX_HOSTS, MAX_SERVICES)
-        self.distinct = [DistinctSet(limit) for _ in SCOPES for limit in limits]
+        self.distinct: list[DistinctSet] = []
+        number: cython.int
+        for number in range(SCOPE_COUNT):
+            self.sources[number] = self.new_set(MAX_HOSTS)
+            self.victims[number] = self.new_set(MAX_HOSTS)
+            self.services[number] = self.new_set(MAX_SERVICES)
         self.accomplices = DistinctSet(MAX_ACCOMPLICES)
         self.lists_answers = lists_answers
         # Host and service, to when it answered the source and whether it served a request.
         self.answers: dict[tuple[bytes, int], tuple[int, bool]] = {}
         self.probed: dict[bytes, int] = {}  # hosts that did not serve the source, and when
         self.active_until, self.is_settled = 1 << 62, False
+
+    def new_set(self, limit: cython.int) -> cython.p_void:
+        members: DistinctSet = DistinctSet(limit)
+        self.distinct.append(members)
+        return cython.cast(cython.p_void, members)
 
     def keep_active(self, until: int) -> None:
         """Traffic after this is no part of the attack, unless the attack goes on later."""
@@ -164,17 +176,16 @@ class Tally:
 
     def count_members(self, number: cython.int, activity: ActivityRef) -> cython.int:
         figures: FiguresRef = cython.address(self.running[number])
-        members: DistinctSet = self.distinct[3 * number]
-        figures.sources += members.add(address_digest(activity.ends.source, _ALL_BITS))
-        members = self.distinct[3 * number + 1]
-        if members.add(address_digest(activity.ends.destination, _ALL_BITS)):
+        source: u64 = address_digest(activity.ends.source, _ALL_BITS)
+        victim: u64 = address_digest(activity.ends.destination, _ALL_BITS)
+        figures.sources += cython.cast(DistinctSet, self.sources[number]).add(source)
+        if cython.cast(DistinctSet, self.victims[number]).add(victim):
             figures.victims += 1
             is_probe: cython.bint = self.lists_answers and not activity.facts & known.SERVED
             if is_probe and self.scopes[number] == SAME_SOURCE and len(self.probed) < MAX_PROBED:
                 self.probed[_packed(activity.ends.destination)] = activity.since
-        members = self.distinct[3 * number + 2]
         service: u32 = _service(activity, False)
-        if members.add(service + 1):
+        if cython.cast(DistinctSet, self.services[number]).add(service + 1):
             if figures.services < LISTED_SERVICES:
                 figures.first_services[figures.services] = service
             figures.services += 1
