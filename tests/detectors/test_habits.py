@@ -75,11 +75,11 @@ def test_a_device_is_not_judged_on_its_first_day():
 
 @pytest.mark.parametrize(
     ("daily", "size", "is_reported"),
-    [(0, 25, True), (0, 15, False), (50, 150, False), (50, 250, True)],
+    [(0, 21, True), (0, 19, False), (50, 195, False), (50, 205, True)],
 )
 def test_an_upload_must_be_far_beyond_the_usual(daily, size, is_reported):
     home = Home().with_plug().poll(PLUG, CLOUD_NAME, CLOUD, period=DAY, sent=daily * MEGABYTE)
-    upload(home, PLUG, LATER, size * MEGABYTE)
+    upload(home, PLUG, LATER, size * MEGABYTE, rate=1e5)
     assert blamed(home) == (on_plug("upload") if is_reported else [])
 
 

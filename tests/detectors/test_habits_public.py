@@ -8,7 +8,7 @@ from nad_agent import DAY, MINUTE
 from nad_training.corpus.recording import Recording
 from support.homes import started, together, watch
 
-# The longer of 30 minutes and the time of 25 check-ins. Torii makes only 16 in its day.
+# The longer of 30 minutes and the time of 25 check-ins. Torii makes fewer in its whole day.
 MINUTES_ALLOWED = {"hancitor": 50, "icedid": 125, "torii": 24 * 60}
 
 

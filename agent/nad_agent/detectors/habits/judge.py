@@ -72,11 +72,8 @@ class Judge:
     def is_upload(self, subject: Subject) -> bool:
         channel, past = subject.row[0], subject.past
         sent, hours = int(channel["upload_sent"]), (subject.now - channel["upload_start"]) / HOUR
-        least = standards.LEAST_UPLOADS[past.role]
-        if channel["path"]["protocol"] == UDP and (_has_viewers(past) or past.has_streamed):
-            least = max(least, standards.LEAST_STREAM)
         return bool(
-            sent >= max(least, standards.UPLOAD_FACTOR * past.most_sent)
+            sent >= least_upload(channel, past)
             and sent >= 2 * past.hourly_sent * hours
             and sent >= 3 * channel["upload_received"]  # a call goes both ways
             and not self._is_shared(subject)
@@ -147,6 +144,13 @@ class Judge:
             past = self._memory.past(int(user["device"]), subject.now)
             count += (is_recent and user["hours"] > 1) or past.role is not Role.GENERAL
         return count >= standards.MANY_DEVICES
+
+
+def least_upload(channel: np.void, past: Past) -> int:
+    least = standards.LEAST_UPLOADS[past.role]
+    if channel["path"]["protocol"] == UDP and (_has_viewers(past) or past.has_streamed):
+        least = max(least, standards.LEAST_STREAM)
+    return max(least, standards.UPLOAD_FACTOR * past.most_sent)
 
 
 def _standards_for(channel: np.void, past: Past) -> tuple[Standard, ...]:

@@ -10,7 +10,7 @@ from nad_agent.detectors.habits import evidence
 from nad_agent.detectors.habits.cases import JOINING_TIME, Case, larger_incidents
 from nad_agent.detectors.habits.channels import Channels
 from nad_agent.detectors.habits.clients import Clients
-from nad_agent.detectors.habits.judge import Behaviour, Excuse, Judge, Subject
+from nad_agent.detectors.habits.judge import Behaviour, Excuse, Judge, Subject, least_upload
 from nad_agent.detectors.habits.memory import NONE, Memory
 from nad_agent.detectors.habits.past import Past
 from nad_agent.incidents.finding import Finding
@@ -47,10 +47,8 @@ class Reviewer:
     def _review_channel(self, slot: int, now: int) -> None:
         row = self.channels.rows[slot : slot + 1]
         channel = row[0]
-        device, is_growing = (
-            int(channel["device"]),
-            channel["upload_sent"] >= channel["next_review_sent"],
-        )
+        device = int(channel["device"])
+        is_growing = channel["upload_sent"] >= channel["next_review_sent"]
         if is_growing:
             channel["next_review_sent"] = int(channel["upload_sent"]) * 5 // 4
         channel["next_review"] = now + min(HOUR, max(MINUTE, (now - channel["spell_start"]) // 24))
@@ -66,6 +64,8 @@ class Reviewer:
         ):
             return
         subject = Subject(row, self._memory.past(device, int(channel["spell_start"])), now)
+        if is_growing and (least := least_upload(channel, subject.past)) > channel["upload_sent"]:
+            channel["next_review_sent"] = min(least, channel["next_review_sent"])
         if is_growing and self._judge.is_upload(subject):
             self._open(Behaviour.UPLOAD, slot, subject)
         elif not joined and self._may_repeat(0 if entry is None else int(entry["reported"]), now):
