@@ -1,6 +1,7 @@
 """The history's limits, and what it survives."""
 
 import os
+import shlex
 import sqlite3
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from nad_agent.state.history.retention import Limits
 from nad_agent.state.history.rows import table_row
 from support.alerts import SCAN, TIME
 from support.captures import pcap, port_scan
+from support.command import NAD_CTL
 from support.history import ended, metadata
 
 PICTURES = None, Rhythm((0.0, 1.5), (3, 4)), SeriesChange("a", "ms", (1.0,), 0, (1.0,), (0.5,))
@@ -131,3 +133,17 @@ def test_an_export_cannot_overwrite_the_history(state):
     state.replay(port_scan())
     assert state.run("packets", *state.ids(), "--out", state.path / "history.db")[0] == 2
     assert len(state.ids()) == 1
+
+
+def test_suggested_commands_work_as_they_are_printed(state):
+    state.store([SCAN])
+
+    def run_suggestion(text, label):
+        words = shlex.split(text.partition(label)[2].partition("\n")[0])
+        assert words[0] == "nad-ctl"
+        return subprocess.check_output([NAD_CTL, *words[1:]], text=True)
+
+    dismissed = run_suggestion(state.text("show", SCAN.incident_id), "If honest")
+    assert len(state.json("silences")) == 1
+    run_suggestion(dismissed, "To undo it:")
+    assert state.json("silences") == []

@@ -5,6 +5,7 @@ import sysconfig
 from pathlib import Path
 
 NAD_AGENT = (str(Path(sysconfig.get_path("scripts"), "nad-agent")),)
+NAD_CTL = str(Path(NAD_AGENT[0]).with_name("nad-ctl"))
 
 
 def run_agent(*arguments, prefix=(), **options):

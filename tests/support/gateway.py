@@ -4,13 +4,11 @@ import json
 import socket
 import subprocess
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 from support.collectors import require, wait_for
-from support.command import NAD_AGENT
+from support.command import NAD_CTL
 from support.history import StateFolder
 
-NAD_CTL = str(Path(NAD_AGENT[0]).with_name("nad-ctl"))
 WITH_NET_ADMIN_ONLY = ("setpriv", "--inh-caps=-all", "--bounding-set=-all,+net_admin")
 
 INSIDE, INSIDE_GATEWAY, OUTSIDE_GATEWAY = "192.168.7.2", "192.168.7.1", "198.51.100.1"

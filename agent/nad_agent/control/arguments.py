@@ -1,6 +1,7 @@
 """The arguments that several commands share."""
 
 import re
+import shlex
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import suppress
@@ -14,6 +15,7 @@ from nad_agent.errors import UsageError
 from nad_agent.outputs.times import local_clock
 from nad_agent.state.history.reader import History, Period
 
+SERVICE_STATE = Path("/var/lib/nad-agent")
 LONGEST = 36_500 * DAY
 
 _UNITS = {
@@ -83,6 +85,13 @@ def add_period(parser: ArgumentParser) -> None:
         "--since", metavar="TIME", type=moment, help="as 12h, 7d, yesterday or '2026-01-31 22:00'"
     )
     parser.add_argument("--until", metavar="TIME", type=moment, help="likewise")
+
+
+def next_command(args: Namespace, words: str) -> str:
+    """A command to suggest, which works on the same state folder."""
+    if args.state_dir == SERVICE_STATE:
+        return f"sudo nad-ctl {words}"
+    return f"nad-ctl {words} --state-dir {shlex.quote(str(args.state_dir))}"
 
 
 def add_format(parser: ArgumentParser) -> None:

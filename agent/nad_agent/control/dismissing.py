@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict, replace
 
-from nad_agent.control.arguments import add_format, add_incident, duration, wall_clock
+from nad_agent.control.arguments import add_format, add_incident, duration, next_command, wall_clock
 from nad_agent.control.command import Command
 from nad_agent.control.printing import json_time, print_json, print_table, say, short_time
 from nad_agent.errors import NadError, UsageError
@@ -36,7 +36,8 @@ def dismiss(args: Namespace) -> None:
     when = "within seconds" if is_claimed(args.state_dir) else "when it next runs"
     say(f"Dismissed {alerts[-1].title} {silence.incident}.")
     say(f"Silenced {_term(silence)}: {_scope(silence)}")
-    say(f"The agent takes this up {when}. To undo it: nad-ctl lift {silence.incident}")
+    undo = next_command(args, f"lift {silence.incident}")
+    say(f"The agent takes this up {when}. To undo it: {undo}")
     from nad_agent.control.blocking.actions import unblock_incident
 
     unblock_incident(args.state_dir, silence.incident)

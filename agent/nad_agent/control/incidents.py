@@ -5,7 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from nad_agent.control.arguments import add_format, add_incident, add_period, period_of, wall_clock
+from nad_agent.control.arguments import (
+    add_format,
+    add_incident,
+    add_period,
+    next_command,
+    period_of,
+    wall_clock,
+)
 from nad_agent.control.command import Command
 from nad_agent.control.devices import keys_of
 from nad_agent.control.printing import (
@@ -94,9 +101,10 @@ def show_incident(args: Namespace) -> None:
         print_field("Dismissed", f"{local_clock(silence.created)}{ended}", silence.note)
     else:
         print_field("Next", next_step(latest))
-        print_field("If honest", f"nad-ctl dismiss {latest.incident_id}")
+        print_field("If honest", next_command(args, f"dismiss {latest.incident_id}"), wrap=False)
     if has_packets:
-        print_field("Packets", f"nad-ctl packets {latest.incident_id} --out FILE.pcap")
+        command = next_command(args, f"packets {latest.incident_id} --out FILE.pcap")
+        print_field("Packets", command, wrap=False)
 
 
 def _print_facts(alert: Alert) -> None:

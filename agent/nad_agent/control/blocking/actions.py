@@ -11,10 +11,9 @@ import msgspec
 from nad_agent import DAY
 from nad_agent.config import Config
 from nad_agent.config.yaml_file import read_config
-from nad_agent.control.arguments import wall_clock
+from nad_agent.control.arguments import SERVICE_STATE, next_command, wall_clock
 from nad_agent.control.blocking.protections import Protections
 from nad_agent.control.blocking.system import HostAddresses
-from nad_agent.control.cli import SERVICE_STATE
 from nad_agent.control.printing import json_time, note, print_json, print_table, say, short_time
 from nad_agent.errors import NadError, UsageError
 from nad_agent.outputs.terminal import log_to_stderr
@@ -65,7 +64,7 @@ def block(args: Namespace) -> None:
         _change_orders(folder, remove=[order])
         raise NadError(f"{order.address} cannot be blocked: {standing.reason}")
     if not standing or standing.state is State.IN_FORCE:
-        say(f"Blocked {term}. To undo it: nad-ctl unblock {order.address}")
+        say(f"Blocked {term}. To undo it: {next_command(args, f'unblock {order.address}')}")
     else:
         why = "is on a dry run" if standing.state is State.DRY_RUN else "has yet to take it up"
         say(f"Asked to block {term}. It is NOT in force: the enforcer {why}.")
