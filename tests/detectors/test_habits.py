@@ -184,6 +184,13 @@ def plays_a_station(home):
     home.poll(PLUG, "now.titles.com", OTHER + 1, LATER, LATER + 2 * HOUR, period=30)
 
 
+def updates_after_playing(home):
+    plays_a_station(home)
+    start = LATER + 9 * HOUR
+    home.poll(PLUG, "fw.cdn.net", OTHER + 2, start, start + 100, received=MEGABYTE)
+    home.poll(PLUG, "logs.metrics.io", OTHER + 3, start + 300, period=15 * MINUTE)
+
+
 def is_a_desktop_that_was_idle(home):
     home.poll(PLUG, None, CLOUD).browse(PLUG, LATER, HOUR, sites=300, with_names=False)
     upload(home, PLUG, LATER + HOUR, 100 * MEGABYTE)
@@ -201,12 +208,21 @@ def is_a_desktop_that_was_idle(home):
         loses_its_cloud,
         starts_with_many_others,
         plays_a_station,
+        updates_after_playing,
         is_a_desktop_that_was_idle,
     ],
 )
 def test_an_honest_change_is_no_incident(change, names):
     change(home := Home(days=3))
     assert blamed(home, names=names) == []
+
+
+def test_a_camera_s_first_clips_are_no_incident():
+    home = Home(days=3).poll(PLUG, CLOUD_NAME, CLOUD, port=8883)
+    times = LATER + np.array([0, 0.2, 1.5, 2, 4.4, 5, 5.1, 7.9, 9, 9.5]) * HOUR
+    home.look_up(times, PLUG, "clips.storage.com", OTHER)
+    home.call(times, PLUG, OTHER, sent=MEGABYTE)
+    assert blamed(home) == []
 
 
 def test_a_bot_that_spreads_slowly_is_reported_on_every_device():

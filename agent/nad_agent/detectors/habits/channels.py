@@ -328,13 +328,15 @@ class Channels:
         if channel.is_stranger and not channel.is_named and self.domains.index.size:
             return 0
         channel.hour_received += news.bytes_in
-        if channel.hour_received >= LEAST_FIRMWARE and (
-            channel.hour_received * profile.hours >= 10 * profile.total_received
-        ):
-            if channel.is_stranger and channel.hour_received < LARGEST_MALWARE:
-                profile.fetched = self.profiles.clock(now)
-            else:
-                profile.updated = self.profiles.clock(now)
+        if channel.hour_received < LEAST_FIRMWARE:
+            return 0
+        if channel.is_stranger and channel.upload_received - news.bytes_in < LARGEST_MALWARE:
+            profile.fetched = self.profiles.clock(now)
+        is_trusted: cython.bint = (
+            not channel.is_stranger or channel.hour_received >= LARGEST_MALWARE
+        )
+        if is_trusted and channel.hour_received * profile.hours >= 10 * profile.total_received:
+            profile.updated = self.profiles.clock(now)
         return 0
 
     @cython.cfunc

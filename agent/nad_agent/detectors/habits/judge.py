@@ -169,9 +169,11 @@ def _standards_for(channel: np.void, past: Past) -> tuple[Standard, ...]:
 def _for_domain(channel: np.void, past: Past) -> tuple[Standard, ...]:
     if past.role is Role.VARIED and channel["has_known_service"]:
         return standards.SOON_IF_STEADY if _reconnects(channel) else standards.AFTER_HOURS
-    if past.role is Role.VARIED:
+    if past.role is Role.VARIED or channel["has_known_service"]:
         return standards.SOON
-    return standards.SOON if channel["has_known_service"] else standards.SOON_AT_ANY_RHYTHM
+    if channel["path"]["port"] == 443:  # a camera sends clips there whenever something moves
+        return standards.SOON_IF_REGULAR
+    return standards.SOON_AT_ANY_RHYTHM
 
 
 def _for_bare_address(channel: np.void, past: Past) -> tuple[Standard, ...]:

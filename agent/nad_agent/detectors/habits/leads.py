@@ -93,14 +93,15 @@ def _as_upload(rows: Records) -> Floats:
 
 
 def _weights(rows: Records, channels: Records, is_current: np.ndarray) -> Floats:
-    """Lower for a peer that many devices use, and for one that this device has always used."""
+    """Lower for a peer that many devices use, or that a habit or an outage explains."""
     pairs = zip(
         _peers(channels)[is_current].tolist(), channels["device"][is_current].tolist(), strict=True
     )
     users = Counter(peer for peer, _ in set(pairs))
     is_shared = np.array([users[peer] >= standards.MANY_DEVICES for peer in _peers(rows).tolist()])
     of_shared = np.where(rows["path"]["is_local"], 0, 0.6)  # the site's own servers are no leads
-    weights: Floats = np.where(is_shared, of_shared, 1) * np.where(rows["is_habit"], 0.5, 1)
+    is_explained = (rows["is_habit"] != 0) | (rows["excused_at"] != 0)
+    weights: Floats = np.where(is_shared, of_shared, 1) * np.where(is_explained, 0.5, 1)
     return weights
 
 
