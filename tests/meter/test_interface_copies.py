@@ -6,10 +6,13 @@ import pytest
 from scapy.layers.inet import IP
 from scapy.layers.l2 import Ether
 
+from nad_agent.sensor import Sensor
+from nad_agent.settings import SensorSettings
 from support.captures import (
     CLIENT,
     SERVER,
     at,
+    batch,
     directions,
     down,
     handshake,
@@ -88,6 +91,16 @@ def before_port_forward(frames):
 def test_a_forwarded_port_gives_the_row_that_the_inside_alone_would(run, inside):
     rows, skipped = run(inside + before_port_forward(inside))
     assert (rows, skipped) == (run(inside)[0], {"duplicate": len(inside)})
+
+
+def test_a_redirected_sender_keeps_its_own_mac_address():
+    inside = [at(1, up(tcp("S", 100)))]
+    sent = [f._replace(data=f.data[:11] + b"\x77" + f.data[12:]) for f in inside]
+    flows = []
+    sensor = Sensor(SensorSettings(()), print, lambda rows: flows.extend(rows.copy()))
+    sensor.feed(batch(before_port_forward(sent) + inside, ("dmz", "lan")))
+    sensor.finish()
+    assert [flow["source"]["mac"] for flow in flows] == [0x02_00_00_00_00_77]
 
 
 def test_udp_behind_nat(run):

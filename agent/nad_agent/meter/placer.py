@@ -83,7 +83,7 @@ class Placer:
         )
         if not end.sent:
             locate(flow, is_backward, data, frame, packet)
-        is_copy: cython.bint = flow.is_copy
+        is_copy: cython.bint = flow.is_copy != 0
         if is_new and has_sides:
             is_copy = self.translations.is_copy(data, frame, packet, slot)
             flow.is_copy = is_copy and not self.take_over(flow, end, packet)

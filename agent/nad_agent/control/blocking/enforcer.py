@@ -42,6 +42,8 @@ class Enforcer:
         self._ledger = self._load_ledger()
         self._saved = msgspec.to_builtins(self._ledger)
         self._standings: list[Standing] = []
+        self._refusals: dict[Block, str | None] = {}
+        self._surveyed = 0.0
         self._collectors = HostAddresses()
         self._outages = {name: Outage(name) for name in ("the firewall", "saving", "the orders")}
         self._firewall = firewall
@@ -137,7 +139,7 @@ class Enforcer:
 
     def _survey(self) -> None:
         self._protections = Protections(self._rules, self._collectors.of(self._rules.collectors))
-        self._refusals: dict[Block, str | None] = {}
+        self._refusals = {}
         self._surveyed = time.monotonic()
 
     def _survey_unless_fresh(self) -> None:

@@ -45,8 +45,9 @@ def serve(state_dir: Path, load_rules: Callable[[], BlockRules], *, is_dry_run: 
         _describe(rules, is_dry_run=is_dry_run)
         enforcer.keep_in_step()
         systemd.send("READY=1")
+        sources: list[socket.socket | Firewall] = [listener, firewall] if firewall else [listener]
         while not signals - {signal.SIGHUP}:
-            ready = select.select([listener, *filter(None, [firewall])], [], [], TICK_SECONDS)[0]
+            ready = select.select(sources, [], [], TICK_SECONDS)[0]
             if signal.SIGHUP in signals or (is_roots(state_dir) and sensors_rules.has_changed()):
                 signals.discard(signal.SIGHUP)
                 try:
