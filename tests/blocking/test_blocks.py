@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from nad_agent import DAY, HOUR, SECOND
 from nad_agent.config import Config
+from nad_agent.control.blocking import programs
 from nad_agent.control.blocking.firewall import Firewall
 from nad_agent.control.blocking.system import HostAddresses, read_resolvers
 from nad_agent.state.blocking.blocks import Block, parse_target, target_text
@@ -78,6 +79,7 @@ def test_the_kernel_takes_any_overlapping_networks_and_covers_just_them(tmp_path
     def check(time_left):
         with gateway.host.entered():
             firewall.write(time_left)
+            assert firewall.is_intact()
         timeouts = {ip_network(text): seconds for text, seconds in gateway.in_kernel().items()}
         assert set().union(*timeouts) == set().union(*time_left)
         assert all(0 <= timeouts[each] - time_left[each] / SECOND < 1 for each in timeouts)
@@ -87,6 +89,21 @@ def test_the_kernel_takes_any_overlapping_networks_and_covers_just_them(tmp_path
         with gateway.host.entered():
             firewall = Firewall()
         check()
+
+
+@pytest.mark.parametrize("part", ["set inet nad_agent blocked_ip", "chain inet nad_agent input"])
+def test_a_flush_right_after_a_write_is_noticed(gateway, monkeypatch, part):
+    def flushing_after_writes(*command, given=None):
+        answer = programs.run_json(*command, given=given)
+        if given:
+            gateway.host.run(f"nft flush {part}")
+        return answer
+
+    monkeypatch.setattr("nad_agent.control.blocking.firewall.run_json", flushing_after_writes)
+    with gateway.host.entered():
+        firewall = Firewall()
+        firewall.write({ip_network(STRANGER): HOUR})
+        assert not firewall.is_intact()
 
 
 def test_resolvers_behind_a_forwarder_on_loopback_are_found(tmp_path):

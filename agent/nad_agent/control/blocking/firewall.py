@@ -4,7 +4,7 @@ import math
 import socket
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from nad_agent import SECOND
 from nad_agent.control.blocking.programs import run_json
@@ -50,8 +50,11 @@ class Firewall:
     def write(self, time_left: Mapping[Target, int]) -> None:
         """Replaces the table in one transaction, so that no packet slips through meanwhile."""
         self._written = None
-        _apply([*_REMOVAL, *({"add": each} for each in _table(time_left))])
-        self._written = _listing()
+        table = list(_table(time_left))
+        _apply([*_REMOVAL, *({"add": each} for each in table)])
+        listing = _listing()
+        if _sizes(listing) == _sizes(table):  # else someone has changed it before it was listed
+            self._written = listing
 
     def remove(self) -> None:
         _apply(_REMOVAL)
@@ -70,8 +73,15 @@ def _apply(commands: list[Json]) -> None:
     run_json("nft", "-f", "-", given={"nftables": commands})
 
 
-def _listing() -> object:
-    return _without_running_values(run_json("nft", "list", "table", FAMILY, TABLE))
+def _listing() -> list[Json]:
+    objects = run_json("nft", "list", "table", FAMILY, TABLE)["nftables"]
+    return cast("list[Json]", _without_running_values(objects))
+
+
+def _sizes(objects: list[Json]) -> tuple[int, int]:
+    """The numbers of rules and of set elements, which a listing words otherwise than a command."""
+    elements = sum(len(body.get("elem", ())) for each in objects for body in each.values())
+    return sum("rule" in each for each in objects), elements
 
 
 def _without_running_values(value: object) -> object:
