@@ -11,6 +11,7 @@ from nad_agent.capture.files import CaptureSet, is_stream
 from nad_agent.config import Config
 from nad_agent.errors import NadError
 from nad_agent.incidents.alert import Alert
+from nad_agent.meter.memory import keep_freed_heap
 from nad_agent.outputs.builder import Outputs
 from nad_agent.outputs.progress import Progress
 from nad_agent.outputs.protocol import Run
@@ -29,6 +30,7 @@ LIVE_SECONDS = 60  # a pipe is live if its packets are at most this old when the
 
 def replay(paths: Sequence[str], config: Config) -> int:
     """Returns the exit status."""
+    keep_freed_heap()
     return _Replay(paths, config).run()
 
 

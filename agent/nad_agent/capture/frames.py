@@ -15,6 +15,7 @@ FRAME = np.dtype(
         ("interface", "u2"),
     ]
 )
+OPAQUE_FRAME = np.dtype((np.void, FRAME.itemsize))  # NumPy copies these whole, not field by field
 
 # Those that the meter decodes.
 READABLE_LINKS = frozenset(

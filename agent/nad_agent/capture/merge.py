@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nad_agent.capture.frames import Frames
+from nad_agent.capture.frames import FRAME, OPAQUE_FRAME, Frames
 
 MAX_HELD_FRAMES = 131_072
 MAX_HELD_BYTES = 32 << 20
@@ -31,17 +31,18 @@ class Merger:
             until = max(until, int(np.partition(times, excess - 1)[excess - 1]))
         parts, indexes, waiting, size = [], [], [], 0
         for frames in self._held:
-            due = frames.index["time"] <= until
+            whole, due = frames.index.view(OPAQUE_FRAME), frames.index["time"] <= until
             if not due.all():
-                waiting.append(frames._replace(index=frames.index[~due]))
+                waiting.append(frames._replace(index=whole[~due].view(FRAME)))
             if due.any():
-                index = frames.index[due]
+                index = whole[due].view(FRAME)
                 index["offset"] += size
-                indexes.append(index)
+                indexes.append(index.view(OPAQUE_FRAME))
                 parts.append(frames.data)
                 size += len(frames.data)
         self._held = waiting
         if not parts:
             return None
-        index = np.concatenate(indexes)
-        return Frames(b"".join(parts), index[np.argsort(index["time"], kind="stable")])
+        whole = np.concatenate(indexes)
+        order = np.argsort(whole.view(FRAME)["time"], kind="stable")
+        return Frames(b"".join(parts), whole.take(order).view(FRAME))

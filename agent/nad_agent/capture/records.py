@@ -57,6 +57,7 @@ class Walker:
     @cython.cfunc
     @cython.final
     @cython.inline
+    @cython.exceptval(-1, check=False)
     def word(self, data: Bytes, at: i64) -> i64:
         return be32(data, at) if self.big_endian else le32(data, at)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nad_agent.capture import bpf, libpcap, programs
-from nad_agent.capture.frames import FRAME, READABLE_LINKS, Frames
+from nad_agent.capture.frames import FRAME, OPAQUE_FRAME, READABLE_LINKS, Frames
 from nad_agent.capture.libpcap import PcapError
 from nad_agent.capture.pcap_loops import Collector
 from nad_agent.capture.snap import SNAP_LENGTH, WHOLE_LENGTH, snapping
@@ -67,7 +67,8 @@ class Ring:
         count, size = self._collector.count, self._collector.size
         if status < 0 and not count:
             raise PcapError(libpcap.last_error(self._handle))
-        return Frames(self._data[:size].tobytes(), self._index[:count].copy())
+        index = self._index[:count].view(OPAQUE_FRAME).copy().view(FRAME)
+        return Frames(self._data[:size].tobytes(), index)
 
     def new_drops(self) -> int:
         statistics = _Statistics()

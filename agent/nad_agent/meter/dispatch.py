@@ -118,6 +118,7 @@ class Dispatch:
     def take_snapshots(self, now: i64) -> cython.int:
         number: cython.int
         for number in range(self.chosen_count):
+            self.sampler.warm_snapshot(self.chosen[min(number + 2, self.chosen_count - 1)])
             place: SnapshotRef = cython.cast(SnapshotRef, self.snapshots.place())
             self.sampler.take(self.chosen[number], now, place)
             place.activity_count = self.activity.count

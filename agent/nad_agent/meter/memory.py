@@ -1,5 +1,6 @@
-"""Memory for the tables of fixed size, which costs nothing until it is used."""
+"""Memory for the tables of fixed size, which costs nothing until it is used; and the heap's."""
 
+import ctypes
 import mmap
 from contextlib import suppress
 from typing import Any
@@ -9,6 +10,8 @@ from numpy.typing import DTypeLike, NDArray
 
 # Past this, a table gets huge pages: they save time, but each is 2 MB however little is used.
 _IN_SMALL_PAGES = 1 << 20
+_KEPT_HEAP = 16 << 20
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from <malloc.h>
 
 
 def zeroed_table(count: int, dtype: DTypeLike = np.uint8) -> NDArray[Any]:
@@ -19,3 +22,15 @@ def zeroed_table(count: int, dtype: DTypeLike = np.uint8) -> NDArray[Any]:
             memory.madvise(mmap.MADV_NOHUGEPAGE, 0, _IN_SMALL_PAGES)
             memory.madvise(mmap.MADV_HUGEPAGE, _IN_SMALL_PAGES)
     return np.frombuffer(memory, dtype, count)
+
+
+def keep_freed_heap() -> None:
+    """Else glibc returns each batch's arrays to the kernel, which clears them for the next."""
+    with suppress(AttributeError):  # another C library
+        for setting in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(setting, _KEPT_HEAP)
+
+
+def release_freed_heap() -> None:
+    with suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)

@@ -154,6 +154,7 @@ class Meter:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=False)
     def decode_ahead(self, data: Bytes, index: FrameIndex, first: cython.Py_ssize_t) -> cython.int:
         count: cython.Py_ssize_t = min(DECODED_AHEAD, len(index) - first)
         number: cython.Py_ssize_t
@@ -182,6 +183,7 @@ class Meter:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=False)
     def meter_frame(self, data: Bytes, frame: FrameRef, decoded: DecodedRef) -> cython.int:
         packet: PacketRef = cython.address(decoded.packet)
         packet.time = self.advance(frame.time)
@@ -200,6 +202,7 @@ class Meter:
         return self.meter_times(data, frame, packet, times)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def meter_times(
         self, data: Bytes, frame: FrameRef, packet: PacketRef, count: cython.int
     ) -> cython.int:
@@ -218,6 +221,7 @@ class Meter:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def advance(self, packet_time: i64) -> i64:
         if not self.clock.is_near(packet_time):
             self.follow_jump(packet_time)
@@ -228,6 +232,7 @@ class Meter:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=False)
     def run_clock(self, time: i64) -> cython.int:
         self.clock.now = time
         while time >= self.next_hour:
@@ -254,6 +259,7 @@ class Meter:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def meter_packet(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
         if packet.splits_tunnel:
             self.fragments.note_tunnel(packet)

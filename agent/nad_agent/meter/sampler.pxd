@@ -18,6 +18,7 @@ cdef class Sampler:
     cdef i64 common_budget, reserve_budget, grace
 
     cdef void warm(self, FlowRef flow) noexcept
+    cdef void warm_snapshot(self, FlowRef flow) noexcept
     cdef void orient(self, FlowRef flow) noexcept
     cdef bint review(self, FlowRef flow, CountsRef increment, i64 now, bint is_final) noexcept
     cdef bint count(self, FlowRef flow, CountsRef increment, i64 now, bint is_final) noexcept

@@ -84,6 +84,11 @@ class Sampler:
         if self.counts_probes and not flow.counted.facts:
             self.memory.warm_probe(cython.address(channel))
 
+    def warm_snapshot(self, flow: FlowRef) -> cython.void:
+        """Likewise for the scopes of its reverse, which a snapshot reads and no review does."""
+        channel: Key = channel_key(flow, True)
+        self.context.warm(cython.address(channel))
+
     def orient(self, flow: FlowRef) -> cython.void:
         """Settle who counts as the flow's first sender, before its increment is collected."""
         if not roles.should_turn(flow):

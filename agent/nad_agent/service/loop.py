@@ -17,6 +17,7 @@ from nad_agent.capture.live import HOLD, LiveCapture, now
 from nad_agent.capture.ring import RingSettings
 from nad_agent.config import Config
 from nad_agent.errors import NadError, UsageError
+from nad_agent.meter.memory import keep_freed_heap
 from nad_agent.notices import Notice, Status
 from nad_agent.outage import Outage
 from nad_agent.outputs.builder import Outputs, check_outputs
@@ -47,6 +48,7 @@ def serve(config: Config, load_config: Callable[[], Config]) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda received, _: signals.add(received))
     _check(config)
+    keep_freed_heap()
     with ExitStack() as resources:
         service = Service(config, resources)
         while not signals - {signal.SIGHUP}:

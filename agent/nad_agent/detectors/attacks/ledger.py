@@ -94,6 +94,7 @@ class Ledger:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=False)
     def count(self, activity: ActivityRef) -> cython.int:
         tally: Tally
         for tally in self.crowds:

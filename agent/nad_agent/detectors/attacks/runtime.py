@@ -1,11 +1,11 @@
 """onnxruntime, set up for a sensor: one quiet thread, and no telemetry."""
 
-import ctypes
 import os
-from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
+
+from nad_agent.meter.memory import release_freed_heap
 
 # Recent builds send usage reports and keep a device id, unless told not to before they load.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -13,6 +13,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 VERSION: str = onnxruntime.__version__
+_ROWS_AT_ONCE = 256  # more are no faster, and the session keeps the memory that they took
 
 
 class Session:
@@ -20,12 +21,14 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.enable_mem_pattern = False  # it would keep a plan for each number of rows
         options.log_severity_level = 4  # its errors are also raised
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        # Parsing the trees leaves much freed memory, which glibc would keep.
-        with suppress(AttributeError):
-            ctypes.CDLL(None).malloc_trim(0)
+        release_freed_heap()  # parsing the trees leaves much
 
     def probabilities(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        [probabilities] = self._session.run(["probabilities"], {"features": rows})
-        return np.asarray(np.clip(probabilities, 0, 1))
+        parts = [
+            self._session.run(["probabilities"], {"features": rows[at : at + _ROWS_AT_ONCE]})[0]
+            for at in range(0, max(1, len(rows)), _ROWS_AT_ONCE)
+        ]
+        return np.asarray(np.concatenate(parts).clip(0, 1))

@@ -104,7 +104,8 @@ class Servers:
             self.shed += 1
         server = servers.setdefault(mac, Server(mac, address, now))
         server.address, server.last, server.is_relayed = address, now, message.is_relayed
-        server.router, server.network = message.router, _network(message)
+        server.router = message.router
+        server.network = _network(message.network, message.prefix_length)
         resolvers = message.resolver, message.second_resolver
         server.resolvers = tuple(each for each in resolvers if each not in UNSPECIFIED)
         service = self._services.get((role, mac))
@@ -292,8 +293,9 @@ def _differ_in_router(one: Server, other: Server) -> bool:
     return one.router != other.router and NO_IPV6 not in (one.router, other.router)
 
 
-def _network(message: LinkMessage) -> str:
-    if not message.prefix_length:
+@lru_cache(maxsize=64)  # a server repeats its own in every message
+def _network(address: bytes, prefix_length: int) -> str:
+    if not prefix_length:
         return ""
-    length = message.prefix_length - 96 * is_ipv4(message.network)
-    return str(ip_network((unpacked(message.network), max(length, 0)), strict=False))
+    length = prefix_length - 96 * is_ipv4(address)
+    return str(ip_network((unpacked(address), max(length, 0)), strict=False))
