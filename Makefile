@@ -29,8 +29,7 @@ wheel-check: .venv/all-installed
 arm-check: .venv/agent-installed
 	tests/install/arm.sh
 
-bench: .venv/agent-installed
-	$(BIN)/pip install --quiet 'nfstream==6.6.*'
+bench: .venv/all-installed
 	$(BIN)/python -m benchmarks
 
 clean:

@@ -1,13 +1,13 @@
-"""`make bench`, or `python -m benchmarks [speed] [memory] [live]` for some parts."""
+"""`make bench`, or `python -m benchmarks [speed] [interfaces] [growth] [live]` for some parts."""
 
 import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import live, memory, speed
+from benchmarks import growth, interfaces, live, speed
 from benchmarks.captures import Captures
 
-PARTS = {"speed": speed.run, "memory": memory.run, "live": live.run}
+PARTS = {"speed": speed.run, "interfaces": interfaces.run, "growth": growth.run, "live": live.run}
 
 
 def main() -> None:
@@ -17,7 +17,10 @@ def main() -> None:
         "--data",
         type=Path,
         default=Path("../shared"),
-        help="the folder with tools/make_load.py and data/traffic (default: %(default)s)",
+        help="the folder with tools/make_load.py and data/study (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--captures", type=Path, help="keep the generated captures here, for the next run (8 GB)"
     )
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
@@ -25,8 +28,9 @@ def main() -> None:
     if not (args.data / "tools/make_load.py").is_file():
         parser.error(f"{args.data} has no tools/make_load.py; name the folder with --data")
     with tempfile.TemporaryDirectory() as scratch:
+        captures = Captures(args.data, args.captures or Path(scratch, "captures"), Path(scratch))
         for name in args.parts or PARTS:
-            PARTS[name](Captures(args.data, Path(scratch)))
+            PARTS[name](captures)
 
 
 main()

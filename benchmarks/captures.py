@@ -25,10 +25,12 @@ SCANNERS = 5000
 
 
 class Captures:
-    def __init__(self, data: Path, folder: Path) -> None:
+    def __init__(self, data: Path, folder: Path, scratch: Path) -> None:
         self.data, self.folder = data, folder
+        self.scratch = scratch  # for what the commands write
+        folder.mkdir(parents=True, exist_ok=True)
 
-    def load(self, name: str, packets: int = 2_000_000) -> Path:
+    def load(self, name: str, packets: int) -> Path:
         """`office`, `flood`, `real`, `payloads.gz`, or one of `HOSTILE` or `WORKLOADS`.
 
         It is written only if the folder does not hold it yet.

@@ -1,5 +1,6 @@
 """The highest rate with no kernel drop, over a veth pair between two namespaces made here."""
 
+import json
 import os
 import re
 import signal
@@ -9,66 +10,78 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.captures import Captures
-from benchmarks.measure import AGENT, Command, cpu_seconds, last_summary, print_table
+from benchmarks.measure import Command, print_table, program
 
 NEAR, FAR = (f"nad-bench-{side}-{os.getpid()}" for side in ("near", "far"))
-NEAR_ADDRESS, FAR_ADDRESS = "10.99.0.1", "10.99.0.2"
-RATES = (100_000, 200_000, 400_000, 800_000, 1_200_000, 1_600_000)
-SECONDS, IDLE_SECONDS = 5, 30
-PAYLOADS = {"64-byte frames": 22, "1,514-byte frames": 1472}
-_SINK = """
-import socket, time
-sink = socket.socket(type=socket.SOCK_DGRAM)
-sink.bind(("", 9000))
-time.sleep(1800)
-"""
+SENDER = "10.99.0.2"
+# No host has these, as on a mirror port. The sender's core is spared delivering each frame.
+RECEIVER, RECEIVER_MAC = "10.99.0.1", "02:00:00:00:00:01"
+UNREACHED_RATE, BISECTIONS = 20_000_000, 4
+SECONDS, IDLE_SECONDS = 5, 20
+PAYLOADS = {"64 bytes": 22, "1,514 bytes": 1472}
+
+
+class Trial(NamedTuple):
+    rate: float
+    core_share: float
+    is_complete: bool
 
 
 def run(captures: Captures) -> None:
     if os.geteuid():
         print("\nThe live benchmark needs root, to make network namespaces.")
         return
-    summary = captures.folder / "summary.json"
-    agent = [AGENT, "--interface", "veth", "--summary", summary]
+    summary = captures.scratch / "summary.json"
+    agent = [program("nad-agent"), "--interface", "veth", "--summary", summary]
     tcpdump = ["tcpdump", "-i", "veth", "-w", "/dev/null"]
     with _link():
         rows = (
-            (frames, name, *_highest_rate(command, size, captures.folder))
+            (frames, f"`{name}`", *_highest_rate(command, size, summary))
             for frames, size in PAYLOADS.items()
             for name, command in (("nad-agent", agent), ("tcpdump -w /dev/null", tcpdump))
         )
-        print_table(("Traffic", "Sniffer", "Packets/s, no drop", "CPU", "Limited by"), rows)
+        header = ("Frames", "Sniffer", "Packets a second", "Share of a core", "Limited by")
+        print_table(header, rows)
         with _started(agent) as idle:
-            before = cpu_seconds(idle.pid)
+            before = _cpu_seconds(idle.pid)
             time.sleep(IDLE_SECONDS)
-            share = (cpu_seconds(idle.pid) - before) / IDLE_SECONDS
+            share = (_cpu_seconds(idle.pid) - before) / IDLE_SECONDS
         print(f"\nAn idle agent uses {share:.2%} of a core.")
 
 
-def _highest_rate(command: Command, size: int, folder: Path) -> tuple[str, str, str]:
-    best = "0", ""
-    for rate in RATES:
-        with _started(command) as sniffer:
-            before = cpu_seconds(sniffer.pid)
-            sender = [sys.executable, Path(__file__).with_name("sender.py"), NEAR_ADDRESS]
-            report = subprocess.check_output(_inside(FAR, [*sender, size, rate, SECONDS]))
-            sent, elapsed = map(float, report.split())
-            time.sleep(2)
-            share = (cpu_seconds(sniffer.pid) - before) / elapsed
-            sniffer.send_signal(signal.SIGINT)
-            said = sniffer.communicate()[1]
-        if counts := re.search(r"(\d+) packets captured.*?(\d+) packets dropped by k", said, re.S):
-            seen, dropped = map(int, counts.groups())
-        else:
-            seen, dropped = (last_summary(folder)[key] for key in ("packets", "kernel_drops"))
-        if dropped or seen < sent:
-            return *best, "drops"
-        best = f"{round(sent / elapsed, -3):,.0f}", f"{share:.0%}"
-        if sent / elapsed < 0.95 * rate:
-            break
-    return *best, "the sender"
+def _highest_rate(command: Command, size: int, summary: Path) -> tuple[str, str, str]:
+    best, limit = _try_rate(command, size, UNREACHED_RATE, summary), "the sender"
+    if not best.is_complete:
+        best, too_high, limit = Trial(0, 0, is_complete=True), best.rate, "drops"
+        for _ in range(BISECTIONS):
+            trial = _try_rate(command, size, (best.rate + too_high) / 2, summary)
+            best, too_high = (trial, too_high) if trial.is_complete else (best, trial.rate)
+    return f"{round(best.rate, -4):,.0f}", f"{best.core_share:.0%}", limit
+
+
+def _try_rate(command: Command, size: int, rate: float, summary: Path) -> Trial:
+    with _started(command) as sniffer:
+        before = _cpu_seconds(sniffer.pid)
+        sender = [sys.executable, Path(__file__).with_name("sender.py"), RECEIVER]
+        report = subprocess.check_output(_inside(FAR, [*sender, size, rate, SECONDS]))
+        sent, elapsed = map(float, report.split())
+        time.sleep(1.5)
+        share = (_cpu_seconds(sniffer.pid) - before) / elapsed
+        sniffer.send_signal(signal.SIGINT)
+        said = sniffer.communicate()[1]
+    if counts := re.search(r"(\d+) packets captured.*?(\d+) packets dropped by k", said, re.S):
+        seen, dropped = map(int, counts.groups())
+    else:
+        seen, dropped = map(json.loads(summary.read_text()).get, ("packets", "kernel_drops"))
+    return Trial(sent / elapsed, share, is_complete=not dropped and seen >= sent)
+
+
+def _cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def _inside(namespace: str, command: list[object] | Command) -> list[str]:
@@ -97,8 +110,8 @@ def _link() -> Iterator[None]:
             ip(f"netns add {namespace}")
             cleanup.callback(ip, f"netns delete {namespace}")
         ip(f"-n {NEAR} link add veth type veth peer name veth netns {FAR}")
-        for namespace, address in ((NEAR, NEAR_ADDRESS), (FAR, FAR_ADDRESS)):
-            ip(f"-n {namespace} address add {address}/30 dev veth")
-            ip(f"-n {namespace} link set veth gso_max_segs 1 up")  # so that bursts cross as frames
-        cleanup.enter_context(_started([sys.executable, "-c", _SINK]))
+        ip(f"-n {NEAR} link set veth up")
+        ip(f"-n {FAR} link set veth gso_max_segs 1 up")  # so that bursts cross as frames
+        ip(f"-n {FAR} address add {SENDER}/30 dev veth")
+        ip(f"-n {FAR} neighbour add {RECEIVER} lladdr {RECEIVER_MAC} dev veth")
         yield

@@ -1,47 +1,54 @@
 """Runs commands as a user would, and prints tables."""
 
-import json
-import os
+import statistics
 import subprocess
 import sys
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-AGENT = Path(sys.executable).with_name("nad-agent")
 Command = Sequence[str | Path]
+ROUNDS = 3
 
 # A child's peak memory starts at its parent's, so a small process stands in between.
 _MEASURER = """
-import resource, subprocess, sys
+import resource, subprocess, sys, time
+began = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - began, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)
 """
 
 
 class Cost(NamedTuple):
     seconds: float
-    megabytes: float  # of the largest process
+    cpu_seconds: float
+    megabytes: float  # at the peak of the largest process
+
+    def cells(self) -> tuple[str, str, str]:
+        return f"{self.seconds:.2f}", f"{self.cpu_seconds:.2f}", f"{self.megabytes:.0f}"
 
 
-def measure(command: Command) -> Cost:
-    began = time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-S", "-c", _MEASURER, *command])
-    return Cost(time.perf_counter() - began, int(peak) * 1024 / 1e6)
+def program(name: str) -> Path:
+    return Path(sys.executable).with_name(name)
 
 
 def replay(capture: Path, *options: str | Path) -> Command:
-    return [AGENT, "--pcap", capture, "--summary", capture.with_name("summary.json"), *options]
+    return [program("nad-agent"), "--pcap", capture, *options]
 
 
-def last_summary(folder: Path) -> dict[str, int]:
-    return json.loads((folder / "summary.json").read_text())
+def measure(command: Command) -> Cost:
+    report = subprocess.check_output([sys.executable, "-S", "-c", _MEASURER, *command])
+    return Cost(*map(float, report.split()))
 
 
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+def compare(commands: Mapping[str, Command]) -> dict[str, Cost]:
+    """The medians of interleaved runs, so that a slow spell of the machine falls on all alike."""
+    rounds = [[measure(command) for command in commands.values()] for _ in range(ROUNDS)]
+    return {
+        label: Cost(*map(statistics.median, zip(*costs, strict=True)))
+        for label, *costs in zip(commands, *rounds, strict=True)
+    }
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

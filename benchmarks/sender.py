@@ -4,7 +4,8 @@ import socket
 import sys
 import time
 
-FLOWS, BURST, PORT = 500, 40, 9000
+FLOWS, PORT = 500, 9000
+MOST_SEGMENTS, MOST_BYTES = 64, 65_000  # in one send
 UDP_SEGMENT = 103  # the kernel cuts one send into a burst, which is faster than many sends
 
 
@@ -13,13 +14,14 @@ def main(address: str, size: int, rate: float, seconds: float) -> None:
     for each in sockets:
         each.setsockopt(socket.SOL_UDP, UDP_SEGMENT, size)
         each.connect((address, PORT))
-    payload, sent, began = bytes(size * BURST), 0, time.perf_counter()
+    burst = min(MOST_SEGMENTS, MOST_BYTES // size)
+    payload, sent, began = bytes(size * burst), 0, time.perf_counter()
     while (elapsed := time.perf_counter() - began) < seconds:
         if sent > elapsed * rate:
             time.sleep(0.0002)
             continue
-        sockets[sent // BURST % FLOWS].send(payload)
-        sent += BURST
+        sockets[sent // burst % FLOWS].send(payload)
+        sent += burst
     print(sent, elapsed)
 
 

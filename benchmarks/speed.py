@@ -1,62 +1,63 @@
-"""Our time beside each peer's, on the same capture, in interleaved runs."""
+"""Our time beside that of nfpcapd, which only meters, on the same capture."""
 
-import statistics
-import sys
+import gzip
+import io
 from collections.abc import Iterator
-from pathlib import Path
 
 from benchmarks.captures import Captures
-from benchmarks.measure import Command, Cost, last_summary, measure, print_table, replay
+from benchmarks.measure import Command, compare, print_table, replay
 
-ROUNDS = 3
-_NFSTREAM = """
-import sys
-from nfstream import NFStreamer
-NFStreamer(sys.argv[1], statistical_analysis=True, n_dissections=0).to_csv(sys.argv[2])
-"""
+MILLION = 1_000_000
+DEFAULTS, FLOWS, METERING = "", "--flows", "--detectors none"
+CASES = (
+    ("office", 10 * MILLION, (DEFAULTS, FLOWS, METERING)),
+    ("flood", 2 * MILLION, (DEFAULTS, FLOWS, METERING)),
+    ("real", 2 * MILLION, (DEFAULTS, FLOWS, METERING)),
+    ("site", 2 * MILLION, (DEFAULTS,)),
+    ("month", MILLION, (DEFAULTS,)),
+    ("scanners", MILLION, (DEFAULTS,)),
+    ("hosts", MILLION, (DEFAULTS,)),
+    ("fragments", MILLION, (DEFAULTS,)),
+    ("arp", MILLION, (DEFAULTS,)),
+    ("dhcp", MILLION, (DEFAULTS,)),
+    ("dns", MILLION, (DEFAULTS,)),
+)
 
 
 def run(captures: Captures) -> None:
-    header = ("Capture", "Command", "Seconds", "MB", "Incidents", "vs NFStream", "vs nfpcapd")
-    print_table(header, _rows(captures))
+    header = ("Capture", "Options", "Seconds", "CPU seconds", "MB", "µs a packet")
+    print_table((*header, "nfpcapd's seconds", "Its MB", "Times as fast"), _rows(captures))
+    header = ("Command", "Seconds", "CPU seconds", "MB", "GB/s unpacked")
+    print_table(header, _gzip_rows(captures))
 
 
 def _rows(captures: Captures) -> Iterator[tuple[object, ...]]:
-    for name in ("office", "flood", "real"):
-        capture = captures.real() if name == "real" else captures.load(name)
-        commands = _commands(capture, captures.folder)
-        if name == "flood":
-            del commands["NFStream"]  # it needs minutes and gigabytes
-        runs: dict[str, list[Cost]] = {label: [] for label in commands}
-        incidents = {}
-        for _ in range(ROUNDS):
-            for label, command in commands.items():
-                runs[label].append(measure(command))
-                if label == "nad-agent":
-                    incidents[label] = (summary := last_summary(captures.folder))["incidents"]
-        seconds = {label: statistics.median(run.seconds for run in runs[label]) for label in runs}
-        for label, costs in runs.items():
-            ratios = [
-                f"{seconds[peer] / seconds[label]:.1f}x" if peer in runs and "nad" in label else ""
-                for peer in ("NFStream", "nfpcapd")
-            ]
+    for name, packets, variants in CASES:
+        capture = captures.load(name, packets)
+        commands: dict[str, Command] = {
+            DEFAULTS: replay(capture),
+            FLOWS: replay(capture, FLOWS, captures.scratch / "flows.csv"),
+            METERING: replay(capture, *METERING.split()),
+            "peer": ["nfpcapd", "-r", capture, "-w", captures.scratch],
+        }
+        costs = compare({label: commands[label] for label in (*variants, "peer")})
+        peer = costs.pop("peer")
+        for options, cost in costs.items():
             yield (
-                f"{name}, {summary['packets']:,} packets" if label == "nad-agent" else "",
-                label,
-                f"{seconds[label]:.2f}",
-                f"{max(cost.megabytes for cost in costs):.0f}",
-                incidents.get(label, ""),
-                *ratios,
+                f"`{name}`, {packets // MILLION} M" if options == DEFAULTS else "",
+                options and f"`{options}`",
+                *cost.cells(),
+                f"{cost.seconds / packets * MILLION:.2f}",
+                f"{peer.seconds:.2f}",
+                f"{peer.megabytes:.0f}",
+                f"{peer.seconds / cost.seconds:.2f}",
             )
-        capture.unlink()
 
 
-def _commands(capture: Path, folder: Path) -> dict[str, Command]:
-    flows, metering = folder / "flows.csv", ("--detectors", "none")
-    return {
-        "nad-agent": replay(capture),
-        "nad-agent --detectors none --flows": replay(capture, *metering, "--flows", flows),
-        "nad-agent --detectors none": replay(capture, *metering),
-        "NFStream": [sys.executable, "-c", _NFSTREAM, capture, flows],
-        "nfpcapd": ["nfpcapd", "-r", capture, "-w", folder],
-    }
+def _gzip_rows(captures: Captures) -> Iterator[tuple[object, ...]]:
+    capture = captures.load("payloads.gz", MILLION)
+    with gzip.open(capture) as file:
+        size = file.seek(0, io.SEEK_END)
+    commands = {"`nad-agent`": replay(capture), "`gzip --test`": ["gzip", "--test", capture]}
+    for label, cost in compare(commands).items():
+        yield label, *cost.cells(), f"{size / 1e9 / cost.seconds:.2f}"
