@@ -64,8 +64,8 @@ class Sessions:
             np.atleast_1d(times),
             server,
             port,
-            np.int64(sent),
-            np.int64(received),  # type: ignore[arg-type]
+            np.asarray(sent, np.int64),
+            np.asarray(received, np.int64),
         )
         if not len(time):
             return
@@ -107,8 +107,8 @@ class Sessions:
         own = self.dice.many.integers(32768, 61000, len(time))
         rows = np.zeros(len(time), _ROW)
         rows["time"], rows["proto"] = time, UDP
-        asked = {"src": device, "dst": ROUTER, "sport": own, "dport": 53}
-        answered = {"src": ROUTER, "dst": device, "sport": 53, "dport": own}
+        asked: dict[str, ArrayLike] = {"src": device, "dst": ROUTER, "sport": own, "dport": 53}
+        answered: dict[str, ArrayLike] = {"src": ROUTER, "dst": device, "sport": 53, "dport": own}
         for side, ends in enumerate((asked, answered)):
             messages = [made[pair][side] for pair in pairs]
             numbers = [self._messages.setdefault(each, len(self._messages)) for each in messages]

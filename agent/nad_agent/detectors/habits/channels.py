@@ -210,7 +210,7 @@ class Channels:
         channel.upload_sent += news.bytes_out
         channel.upload_received += news.bytes_in
         if not path.is_local:
-            self.profiles.note_use(channel, is_heard, news.flows, now)
+            self.profiles.note_use(channel, is_heard, news.flows != 0, now)
             self.add_to_profile(channel, cython.address(news), now)
         return self.end_record(slot, now)
 

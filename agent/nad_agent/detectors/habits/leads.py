@@ -88,8 +88,9 @@ def _as_check_ins(rows: Records) -> Floats:
 
 def _as_upload(rows: Records) -> Floats:
     """From 0.35 at the least size, to 0.95 at 5 GB."""
-    score: Floats = 0.35 + 0.2 * np.log10(np.maximum(1, rows["sums"]["bytes_out"] / LEAST_UPLOAD))
-    return score.clip(max=0.95) * np.where(rows["path"]["is_served"], 0.6, 1)
+    by_size = 0.35 + 0.2 * np.log10(np.maximum(1, rows["sums"]["bytes_out"] / LEAST_UPLOAD))
+    score: Floats = by_size.clip(max=0.95) * np.where(rows["path"]["is_served"], 0.6, 1)
+    return score
 
 
 def _weights(rows: Records, channels: Records, is_current: np.ndarray) -> Floats:
