@@ -50,7 +50,10 @@ class Captures:
         if name in HOSTILE:
             records = _hostile_records(name, packets)
         elif name == "real":
-            records = map(_record, islice(self._real(), packets))
+            frames = list(islice(self._real(), packets))
+            if len(frames) < packets:
+                raise SystemExit(f"the study set has only {len(frames):,} Ethernet frames")
+            records = map(_record, frames)
         elif name == "payloads.gz":
             records = map(_record, _with_payloads(islice(WORKLOADS["site"](packets), packets)))
         else:

@@ -12,14 +12,14 @@ _WITH_EMPTY_FOLDER = 'rm -rf "$0" && exec "$@" "$0"'
 
 
 def run(captures: Captures) -> None:
-    header = ("Command", "10 packets: seconds", "MB", "`real`, 2 M: seconds", "MB")
+    header = ("Command", "10 packets: seconds", "MB", "`real`: seconds", "MB")
     print_table(header, _rows(captures))
 
 
 def _rows(captures: Captures) -> Iterator[tuple[object, ...]]:
     few, many = (
         compare(_commands(capture, captures.scratch))
-        for capture in (captures.load("site", 10), captures.load("real", 2_000_000))
+        for capture in (captures.load("site", 10), captures.load("real", 500_000))
     )
     for label in few:
         cells = (cell for cost in (few[label], many[label]) for cell in cost.cells()[::2])

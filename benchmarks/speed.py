@@ -12,7 +12,7 @@ DEFAULTS, FLOWS, METERING = "", "--flows", "--detectors none"
 CASES = (
     ("office", 10 * MILLION, (DEFAULTS, FLOWS, METERING)),
     ("flood", 2 * MILLION, (DEFAULTS, FLOWS, METERING)),
-    ("real", 2 * MILLION, (DEFAULTS, FLOWS, METERING)),
+    ("real", MILLION // 2, (DEFAULTS, FLOWS, METERING)),
     ("site", 2 * MILLION, (DEFAULTS,)),
     ("month", MILLION, (DEFAULTS,)),
     ("scanners", MILLION, (DEFAULTS,)),
@@ -44,7 +44,7 @@ def _rows(captures: Captures) -> Iterator[tuple[object, ...]]:
         peer = costs.pop("peer")
         for options, cost in costs.items():
             yield (
-                f"`{name}`, {packets // MILLION} M" if options == DEFAULTS else "",
+                f"`{name}`, {packets / MILLION:g} M" if options == DEFAULTS else "",
                 options and f"`{options}`",
                 *cost.cells(),
                 f"{cost.seconds / packets * MILLION:.2f}",

@@ -4,6 +4,7 @@ from nad_agent._c cimport i64, u8, u16, u32, u64
 from nad_agent.meter._exchange cimport Envelope
 from nad_agent.meter._packet cimport Address
 
+ctypedef u64[129] SuffixHashes  # of one name, by their count of labels
 ctypedef unsigned char Octet  # Cython fails where the samples of two files have arrays of one type
 
 cdef enum:

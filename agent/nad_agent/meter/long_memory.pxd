@@ -1,18 +1,9 @@
 cimport cython
-from nad_agent._c cimport i64, u32, u64
-from nad_agent.meter._flow cimport FlowRef, Tally, TallyRef
+from nad_agent._c cimport i64
+from nad_agent.meter._entry cimport EntryArray, EntryRef
+from nad_agent.meter._flow cimport FlowRef, TallyRef
 from nad_agent.meter._packet cimport KeyRef
-from nad_agent.meter.members cimport Members
 from nad_agent.meter.slots cimport Index, Queues
-
-cdef struct Entry:
-    Tally current, previous
-    Members members
-    i64 period
-    u64 last  # the latest suspect flow's target or size
-
-ctypedef Entry* EntryRef
-ctypedef Entry* EntryArray
 
 @cython.final
 cdef class LongMemory:

@@ -8,6 +8,7 @@ import cython
 from cython.cimports.nad_agent._c import SECOND, i64, memory_of, memset, u32, u64
 from cython.cimports.nad_agent.meter import _flow as known
 from cython.cimports.nad_agent.meter._cache import prefetch_all
+from cython.cimports.nad_agent.meter._entry import Entry, EntryArray, EntryRef
 from cython.cimports.nad_agent.meter._flow import (
     CHANNEL,
     NONE,
@@ -21,7 +22,6 @@ from cython.cimports.nad_agent.meter._flow import (
     outward,
 )
 from cython.cimports.nad_agent.meter._packet import Key, KeyRef
-from cython.cimports.nad_agent.meter.long_memory import Entry, EntryArray, EntryRef
 from cython.cimports.nad_agent.meter.members import (
     add_member,
     count_members,
@@ -117,7 +117,7 @@ class LongMemory:
                 slot, tier = self.add(cython.address(key)), _SEEN_ONCE
             self.tiers.append(tier, slot)
         elif slot == NONE:
-            return cython.NULL
+            return cython.NULL  # type: ignore[no-any-return]
         entry: EntryRef = cython.address(self.entries[slot])
         _roll(entry, self.period)
         if entry.current.flows == 0:

@@ -22,10 +22,10 @@ def should_turn(flow: FlowRef) -> cython.bint:
         return True
     if _mostly_replies(back):
         return False
-    has_dialled: cython.bint = not flow.began_backward and flow.source.sent & known.SENT_SYN
+    has_dialled: cython.bint = not flow.began_backward and flow.source.sent & known.SENT_SYN != 0
     if has_dialled:  # a scanner resets each connection that it opens, but only once
         return _mostly_replies(out) and out.reply_packets >= 16
-    return flow.began_backward or _mostly_replies(out) or _began_at_server(flow)
+    return flow.began_backward != 0 or _mostly_replies(out) or _began_at_server(flow)
 
 
 def turn(flow: FlowRef) -> cython.void:

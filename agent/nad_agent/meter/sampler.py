@@ -29,11 +29,12 @@ from cython.cimports.nad_agent.meter._flow import (
     recent_packets,
 )
 from cython.cimports.nad_agent.meter._packet import Key, KeyRef, make_key
+from cython.cimports.nad_agent.meter._subnet import SubnetRef
 from cython.cimports.nad_agent.meter.context import HostContext
 from cython.cimports.nad_agent.meter.long_memory import LongMemory
 from cython.cimports.nad_agent.meter.scopes import channel_key
 from cython.cimports.nad_agent.meter.slots import Index
-from cython.cimports.nad_agent.meter.subnets import SubnetRef, Subnets
+from cython.cimports.nad_agent.meter.subnets import Subnets
 
 # What one snapshot costs each budget, in time. A budget saves up to `SAVINGS` of it.
 HOST_COST = cython.declare(i64, SECOND // 8)  # a source or a service
@@ -106,7 +107,7 @@ class Sampler:
         """Count the increment in host context, and say whether to take a snapshot of the flow."""
         is_first: cython.bint = increment.flows != 0
         is_suspect: cython.bint = self.count(flow, increment, now, is_final)
-        is_spread: cython.bint = flow.standing & known.IN_SPREAD
+        is_spread: cython.bint = flow.standing & known.IN_SPREAD != 0
         if not (
             is_first
             or is_suspect
@@ -174,7 +175,7 @@ class Sampler:
         service: ScopeRef = self.context.service_of(flow)
         destination: ScopeRef = self.context.destination_of(flow)
         subnet: SubnetRef = self.subnets.held
-        is_spread: cython.bint = flow.standing & known.IN_SPREAD and self.tells_apart
+        is_spread: cython.bint = flow.standing & known.IN_SPREAD != 0 and self.tells_apart
         shared: i64 = max(self.common_budget, subnet.spent if is_spread else 0)
         if max(source.spent, service.spent, destination.spent, shared) >= now + SAVINGS:
             return False

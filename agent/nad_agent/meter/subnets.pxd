@@ -1,24 +1,9 @@
 cimport cython
-from nad_agent._c cimport i64, u32, u64
-from nad_agent.meter._flow cimport CountsRef, FlowRef, Load, LoadRef
+from nad_agent._c cimport i64
+from nad_agent.meter._flow cimport CountsRef, FlowRef, LoadRef
 from nad_agent.meter._packet cimport Key, KeyRef
-from nad_agent.meter.members cimport Members
+from nad_agent.meter._subnet cimport SubnetArray, SubnetRef
 from nad_agent.meter.slots cimport Index, Queues
-
-cdef struct Vote:  # Boyer and Moore's running majority
-    u32 leader, lead
-
-ctypedef Vote* VoteRef
-
-cdef struct Subnet:
-    Load current, previous
-    Members hosts
-    i64 period
-    i64 spent  # as in `Scope`
-    Vote protocol, service
-
-ctypedef Subnet* SubnetRef
-ctypedef Subnet* SubnetArray
 
 @cython.final
 cdef class Subnets:

@@ -5,6 +5,7 @@ from cython.cimports.nad_agent._c import i64, memory_of, memset, u32, u64
 from cython.cimports.nad_agent.meter import _flow as known
 from cython.cimports.nad_agent.meter._flow import NONE, CountsRef, FlowRef, Load, LoadRef
 from cython.cimports.nad_agent.meter._packet import Key, KeyRef, make_key, no_address, same_address
+from cython.cimports.nad_agent.meter._subnet import Subnet, SubnetArray, SubnetRef, VoteRef
 from cython.cimports.nad_agent.meter.members import (
     add_member,
     count_members,
@@ -12,7 +13,6 @@ from cython.cimports.nad_agent.meter.members import (
     roll_members,
 )
 from cython.cimports.nad_agent.meter.slots import Index, Queues
-from cython.cimports.nad_agent.meter.subnets import Subnet, SubnetArray, SubnetRef, VoteRef
 
 from nad_agent.meter import floors
 from nad_agent.meter.memory import zeroed_table
@@ -25,6 +25,9 @@ LARGEST_LEAD = cython.declare(u32, 64)
 
 
 class Subnets:
+    held: SubnetRef
+    held_key: Key
+
     def __init__(self) -> None:
         self.index, self.order = Index(MAX_SUBNETS), Queues(MAX_SUBNETS)
         self.array = zeroed_table(MAX_SUBNETS * cython.sizeof(Subnet))

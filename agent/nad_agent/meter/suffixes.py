@@ -10,7 +10,14 @@ from pathlib import Path
 
 import cython
 from cython.cimports.nad_agent._c import Bytes, u8, u64
-from cython.cimports.nad_agent.meter._dns import DomainsRef, NameRef, hash_byte, lower_case, mixed
+from cython.cimports.nad_agent.meter._dns import (
+    DomainsRef,
+    NameRef,
+    SuffixHashes,
+    hash_byte,
+    lower_case,
+    mixed,
+)
 
 # What the list's ICANN section says of a suffix. For its private section, these are shifted.
 _SUFFIX = cython.declare(u8, 1)
@@ -83,7 +90,7 @@ class PublicSuffixes:
 
     def split(self, name: NameRef, domains: DomainsRef) -> cython.int:
         """Also puts the name in lower case. A name that is itself a suffix is its own domain."""
-        suffixes = cython.declare(u64[129])  # by their count of labels
+        suffixes = cython.declare(SuffixHashes)
         state: u64 = _EMPTY_HASH
         suffixes[0] = state
         icann: cython.int = 1  # labels in the public suffix

@@ -5,6 +5,7 @@ from nad_agent.meter._flow cimport Activity
 from nad_agent.meter._packet cimport Address
 
 ctypedef Activity* ActivityArray
+ctypedef u64* DigestArray
 ctypedef u8[4096] BucketFlags
 
 cdef enum:  # what a scope of a tally holds fixed; it is a sum of these

@@ -1,7 +1,6 @@
 cimport cython
 from nad_agent._c cimport i64, u64
-
-ctypedef u64* Members
+from nad_agent.detectors.attacks._tally cimport DigestArray
 
 @cython.final
 cdef class DistinctSet:
@@ -9,7 +8,7 @@ cdef class DistinctSet:
     cdef i64 limit
     cdef u64 multiplier, latest
     cdef int bits
-    cdef Members members
+    cdef DigestArray members
     cdef object array
 
     cdef bint has(self, u64 member) noexcept

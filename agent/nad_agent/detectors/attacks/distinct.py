@@ -5,6 +5,7 @@ import os
 import cython
 import numpy as np
 from cython.cimports.nad_agent._c import i64, memory_of, u64
+from cython.cimports.nad_agent.detectors.attacks._tally import DigestArray
 
 _MULTIPLIER = int.from_bytes(os.urandom(8)) | 1  # secret, so that collisions cannot be chosen
 
@@ -42,7 +43,7 @@ class DistinctSet:
         former = self.array[self.array != 0].tolist() if self.size else []
         self.bits = max(4, self.bits + 1)
         self.array: np.ndarray = np.zeros(1 << self.bits, np.uint64)
-        self.members: list[int] = cython.cast(cython.pointer(u64), memory_of(self.array))
+        self.members: list[int] = cython.cast(DigestArray, memory_of(self.array))
         member: u64
         for member in former:
             self.members[self.position(member)] = member
