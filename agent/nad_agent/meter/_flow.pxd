@@ -77,6 +77,7 @@ cdef struct End:  # one end of a conversation
     u16 ip_at, transport_at  # in its frames, if they are wrapped; else 0
     u16 interface
     u8 sent
+    u8 is_full  # its latest segment offered no room for more
 
 ctypedef End* EndRef
 

@@ -49,6 +49,7 @@ def follow(flow: FlowRef, packet: PacketRef, is_backward: cython.bint) -> cython
         side.reply_packets += _is_echo_reply(packet)
     elif packet.part != LATER_FRAGMENT:
         side.futile_packets += _is_futile(end, packet)
+        end.is_full = packet.window == 0 and not packet.flags & (SYN | RST)
         if packet.flags & RST:
             side.reply_packets += 1
             flow.is_refusal |= not (end.sent | peer.sent) and _is_refusal(packet)

@@ -7,7 +7,9 @@ SCAN_TARGETS = 16  # ports of one host in minutes, or hosts and ports in seconds
 # A device with no uplink tries a few dozen hosts too, but takes minutes over it.
 SWEEP_TARGETS = 64
 GUESSES = 10  # connections from one source to one service, in minutes
+REPEATED_GUESSES = 16  # in fewer connections than that
 HELD_CONNECTIONS = 24  # to one service
+HELD_AFTER_SERVICE = 256  # fewer that got their answer are some gateway's idle clients
 FLOOD_PACKETS = 200  # to one host, in seconds
 
 SPREAD_PACKETS, SPREAD_FLOWS, SPREAD_HOSTS = 1000, 200, 16  # to one subnet, in seconds

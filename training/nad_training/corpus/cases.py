@@ -22,7 +22,8 @@ from nad_training.lab.dice import Dice
 LAB = "lab"
 
 _LONG_RUN_PACKETS = 100_000  # enough for host context to fill, and for an attack to settle in
-_LONG_RUN_EVERY = 12
+_LONG_RUN_EVERY = 16
+_SECOND_SEEDS = 1_000_000
 _BUSY = (  # so fast that even a long run of them is over in seconds
     *("busy_office", "web_server", "nat_gateway", "recursive_resolver", "dns_server"),
     *("udp_blast", "udp_tunnel"),
@@ -70,10 +71,18 @@ def real_cases(entries: Sequence[Entry], seed: int) -> Iterator[Maker]:
 
 
 def lab_cases(count: int, seed: int, entries: Sequence[Entry] = ()) -> Iterator[Maker]:
-    """`count` of each scenario. Some attacks are laid over the benign captures among `entries`."""
+    """`count` of each scenario, and of each attack as many again, since those vary more.
+
+    Some attacks are laid over the benign captures among `entries`.
+    """
     backgrounds = _backgrounds(entries)
     for number in range(seed * count, (seed + 1) * count):
         yield from (partial(_lab, name, number, None, backgrounds) for name in SCENARIOS)
+        yield from (
+            partial(_lab, name, number + _SECOND_SEEDS, None, backgrounds)
+            for name, recipe in SCENARIOS.items()
+            if recipe.kind
+        )
         if number % count % _LONG_RUN_EVERY == _LONG_RUN_EVERY - 1:
             yield from (partial(_lab, name, number, _LONG_RUN_PACKETS, ()) for name in SCENARIOS)
             yield from (partial(_lab, name, number, 4 * _LONG_RUN_PACKETS, ()) for name in _BUSY)

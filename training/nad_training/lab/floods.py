@@ -63,7 +63,7 @@ class Flood:
         """At times, open a one-flow flood with a packet that makes it look like an answer."""
         dice, first = self.net.dice, sent[:1]
         earlier = first["time"] - dice.log(0.001, 20)
-        if dice.chance(0.7):
+        if dice.chance(0.6):
             return
         if first["proto"] == TCP and dice.chance(0.5):
             self.net.add(first, time=earlier, flags=SYN | ACK, payload=0)
@@ -117,14 +117,16 @@ def scattered_flood(net: Network) -> Parties:
     return flood.parties
 
 
-def tcp_flood(net: Network, one_flow: bool = False) -> Parties:
+def tcp_flood(
+    net: Network, one_flow: bool = False, flags: tuple[int, ...] = STRAY_FLAGS
+) -> Parties:
     """Segments that belong to no connection."""
     dice, flood = net.dice, Flood(net, 1 if one_flow else None, 200 if one_flow else 50)
     payload = dice.sizes(flood.count, 1, 1440) * dice.chance(0.4)
     fields = flood.ports(one_flow, 0.1)
     if dice.chance(0.4):  # one packet, sent again and again
         fields |= {"seq": dice.getrandbits(32), "ack": dice.getrandbits(32)}
-    sent = flood.send(flags=dice.choice(STRAY_FLAGS), payload=payload, **fields)
+    sent = flood.send(flags=dice.choice(flags), payload=payload, **fields)
     if one_flow:
         flood.disguise(sent)
     net.refuse(flood.noticed(sent))
@@ -215,7 +217,7 @@ def connection_flood(net: Network, web: bool) -> Parties:
         request = vary(dice, dice.pick((), (12, -11), (30, -4), (30, -4, 900), (22, -22, 25, -27)))
     repeats = dice.pick(1, 1, 1, dice.count(2, 30))
     # Web requests that differ by only a password's length would be guesses.
-    padding = dice.pick(1, 1, 60 if web else 10, 200)
+    padding = dice.pick(1, 1, 1, 100, 300)
     strain, dropped = dice.pick(0, dice.log(1e-4, 0.01)), dice.pick(0, 0, dice.random() * 0.7)
     # A controller that keeps up with fewer connections than this is only being polled.
     slowest = 30 if web or dropped or not request else 300
@@ -255,6 +257,22 @@ def request_flood(net: Network) -> Parties:
             connection.say(request, gap * dice.uniform(0.5, 1.5))
             if reply:
                 connection.say(-reply, gap / 4)
+    return source, victim
+
+
+def keep_alive_flood(net: Network) -> Parties:
+    """Many connections repeat one request, thousands of times a second, as a load tool does."""
+    dice, (source, victim) = net.dice, net.pair()
+    count = dice.count(8, max(9, net.budget / 150))
+    request, reply = (
+        dice.count(30, 600),
+        -dice.pick(4, dice.count(100, 1400), dice.count(100, 5000)),
+    )
+    gap = count / dice.log(3000, 60_000)
+    for index in range(1, count + 1):
+        connection = Connection(net, dice.random() / 500, source, victim, 80)
+        while net.written < net.budget * index / count:
+            connection.say(request, gap * dice.uniform(0.3, 0.7)).say(reply, gap / 2)
     return source, victim
 
 
@@ -310,7 +328,7 @@ def reflector_abuse(net: Network) -> Parties:
     forged, reflectors = net.host(inside=False), net.hosts(dice.count(1, 10), inside=True)
     port, least, most = dice.choice(AMPLIFIERS)
     times, targets = dice.times(count, dice.log(30, 20_000)), dice.many.choice(reflectors, count)
-    size = dice.count(8, min(60, least / 4))
+    size = dice.count(8, max(9, min(60, least / 6)))
     asked = net.send(times, forged, targets, sport=dice.ports(count), dport=port, payload=size)
     net.serve(net.some(asked, dice.pick(1, 1, dice.uniform(0.2, 1))), dice.count(least, most))
     return forged, reflectors

@@ -38,7 +38,9 @@ def guess_passwords(net: Network, services: tuple[str, ...]) -> Parties:
     service = dice.choice(services)
     tool, tasks = Guesser(net, service), dice.pick(1, 1, 4, 16, dice.count(1, 64))
     pause = dice.pick(dice.log(1e-4, 0.02), dice.log(0.02, 1), dice.log(0.02, 8))
-    if not LOGINS[service].greeting or service == "https_form":
+    if service == "mqtt" and dice.chance(0.5):  # a shell loop around a client
+        tasks, tool.penalty, pause = 1, 0, dice.log(1e-3, 0.05)
+    elif not LOGINS[service].greeting or service == "https_form":
         # With no dialogue to give it away, a slow guesser looks just like an app that polls.
         tasks, tool.penalty, pause = max(tasks, 4), min(tool.penalty, 0.5), min(pause, 0.1)
         if net.stack(source).delay + net.stack(victim).delay < 0.005 and dice.chance(0.4):
@@ -59,6 +61,25 @@ def guess_passwords(net: Network, services: tuple[str, ...]) -> Parties:
             done = tool.guess(ready[0], source, victim)
         heapq.heapreplace(ready, done + pause * dice.uniform(0.8, 1.2))
     return source, dice.many.permutation(victims)
+
+
+def form_guessing(net: Network) -> Parties:
+    """Each task fetches the login page for its cookie, then posts a guess on a new connection."""
+    dice, (source, victim) = net.dice, net.pair()
+    tasks, pause = dice.pick(4, 16, 16, dice.count(2, 64)), dice.log(1e-3, 0.3)
+    get, post, page = dice.count(70, 250), dice.count(160, 500), -dice.count(400, 8000)
+    verdict = dice.pick(page, page - dice.count(10, 200), -dice.count(300, 600))
+    ending, is_redirected = any_ending(dice), dice.chance(0.3)
+    ready = sorted(dice.random() * dice.log(0.001, 0.1) for _ in range(tasks))
+    for index in range(10_000):
+        if index >= 25 and net.full:
+            break
+        time, exchanges = ready[0], [(get, page), (post + dice.randrange(9), verdict)]
+        for exchange in [*exchanges, (get + 40, page)] if is_redirected else exchanges:
+            time = Connection(net, time, source, victim, 80).talk(exchange).close(ending)
+            time += pause * dice.uniform(0.8, 1.2)
+        heapq.heapreplace(ready, time)
+    return source, victim
 
 
 def slow_guessing(net: Network) -> Parties:

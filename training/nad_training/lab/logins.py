@@ -69,13 +69,16 @@ class Dialect:
         offer, signed = dice.pick((140, 300), (500, 900), (630, 1170))
         proof = dice.pick((offer, 40 - offer, signed), (signed,), self.attempt[:-1])
         other_keys = (offer, refusal) * dice.pick(0, 0, 0, 1, 3)
-        channel = (112, -dice.pick(44, 440, dice.count(200, 900)), dice.count(52, 900), -72)
+        confirmed = -dice.pick(44, 440, dice.count(200, 900))
+        channel = (112, confirmed, dice.count(52, 900), -dice.pick(72, 72, 108))
         work: list[int] = []
-        for _ in range(dice.pick(0, 0, 0, dice.count(1, 12))):  # as git, rsync or sftp do
-            work += dice.count(36, 2000), -dice.count(36, 2000)
+        status_reply = dice.pick(0, 0, -dice.randint(44, 84))  # sftp acknowledges each step alike
+        for _ in range(dice.pick(0, 0, dice.count(1, 12), dice.randint(4, 12))):  # as git or scp do
+            asked = dice.count(36, dice.pick(120, 120, 2000, 30_000))
+            work += asked, dice.pick(status_reply, status_reply, 0) or -dice.count(36, 2000)
         output = dice.pick((), (), (36,)) + dice.pick((), (-dice.count(40, 3000),))
         leaving = dice.pick((36, 60), (36, 60), (36,), (36, -36, 60))
-        status = -dice.randint(88, 176)
+        status = -dice.pick(dice.randint(88, 176), dice.randint(36, 176))
         return (
             *other_keys,
             *proof,

@@ -23,9 +23,9 @@ from nad_training.lab import (
     web,
 )
 from nad_training.lab.dice import Dice
-from nad_training.lab.guessing import crowd_guessing, guess_passwords, slow_guessing
+from nad_training.lab.guessing import crowd_guessing, form_guessing, guess_passwords, slow_guessing
 from nad_training.lab.network import MDNS_GROUP, Network, Parties
-from nad_training.lab.packets import Packets
+from nad_training.lab.packets import ACK, PSH, Packets
 from nad_training.lab.scenario import Attack, Scenario, label
 from nad_training.lab.slow_dos import slow_dos
 from nad_training.lab.wire import packet_table
@@ -71,6 +71,7 @@ SCENARIOS: dict[str, Recipe] = {
         scans.scanner_crowd,
         scans.lan_sweep,
         scans.worm,
+        scans.list_scan,
         scans.block_scan,
         scans.range_scan,
         syn_scan=partial(scans.port_scan, method="syn"),
@@ -98,10 +99,12 @@ SCENARIOS: dict[str, Recipe] = {
         floods.fragment_flood,
         floods.dns_flood,
         floods.request_flood,
+        floods.keep_alive_flood,
         http_flood=partial(floods.connection_flood, web=True),
         connect_flood=partial(floods.connection_flood, web=False),
         one_flow_syn_flood=partial(floods.syn_flood, one_flow=True),
         one_flow_tcp_flood=partial(floods.tcp_flood, one_flow=True),
+        one_flow_ack_flood=partial(floods.tcp_flood, one_flow=True, flags=(ACK, PSH | ACK)),
         one_flow_udp_flood=partial(floods.udp_flood, one_flow=True),
         one_flow_icmp_flood=partial(floods.icmp_flood, one_flow=True),
     ),
@@ -126,6 +129,7 @@ SCENARIOS: dict[str, Recipe] = {
         kinds.BRUTE_FORCE,
         slow_guessing,
         crowd_guessing,
+        form_guessing,
         ssh_guessing=partial(guess_passwords, services=("ssh",)),
         text_guessing=partial(guess_passwords, services=("ftp", "ftp", "telnet", "smtp", "pop3")),
         binary_guessing=partial(guess_passwords, services=("mysql", "rdp", "smb", "vnc", "mqtt")),
@@ -162,6 +166,7 @@ SCENARIOS: dict[str, Recipe] = {
         servers.idle_sessions,
         servers.busy_subnet,
         transfers.passive_ftp,
+        transfers.ftp_jobs,
         admins.ping,
         admins.traceroute,
         media.ice_checks,

@@ -61,7 +61,9 @@ class Scanner:
             own = [dice.pick(20, 53, 80)]
         fields: dict[str, int | Integers] = {"sport": dice.choice(own), "dport": ports}
         if self.method == "udp":
-            fields["payload"] = dice.sizes(count, 4, 120) * dice.mask(count, dice.pick(0, 0.05, 1))
+            varied = dice.sizes(count, 4, 120) * dice.mask(count, dice.pick(0, 0.05, 1))
+            is_one_service = ports.min() == ports.max() if count else False
+            fields["payload"] = dice.count(4, 120) if is_one_service else varied
         elif self.method == "syn":
             fields |= {"flags": SYN, "options": dice.pick(4, 4, 0, 0, 20)}
         else:
@@ -243,6 +245,17 @@ def worm(net: Network) -> Parties:
     times = dice.times(len(targets), dice.log(1, 80_000))
     scanner = Scanner(net, source, dice.pick("syn", "syn", "connect", "udp", "udp"))
     scanner.scan(times, targets, ports, dice.log(0.0005, 0.08), dice.log(0.001, 0.2))
+    return source, targets
+
+
+def list_scan(net: Network) -> Parties:
+    """One socket sends the same probe to a list of strangers, of whom hardly any answer."""
+    dice, source = net.dice, net.host(inside=True)
+    targets = net.hosts(dice.count(60, 1000), inside=False)
+    times, size = dice.times(len(targets), dice.log(50, 200_000)), dice.count(8, 120)
+    own, port = dice.randrange(32768, 65000), dice.choice(COMMON_PORTS)
+    probes = net.send(times, source, targets, sport=own, dport=port, payload=size)
+    net.serve(net.some(probes, dice.pick(0, 0, dice.log(0.005, 0.05))), dice.count(40, 400))
     return source, targets
 
 

@@ -16,7 +16,7 @@ class Hoarder:
         self.trickle = trickle, dice.pick(trickle, trickle + 3, trickle * 3)
         openings: dict[str, list[Messages]] = {
             "headers": [(request,), (20, request // 2), (20, request // 3, 35)],
-            "body": [(request,), (request, trickle)],
+            "body": [(request,), (request, trickle), (request, -dice.count(25, 2000), trickle)],
             "read": [(request, -dice.count(30, 4000))],
             "idle": [(), (), (), (request, -dice.count(150, 3000)), (dice.count(14, 60), -4)],
         }

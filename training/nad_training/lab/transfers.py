@@ -4,7 +4,7 @@ import numpy as np
 
 from nad_training.lab.admins import log_in
 from nad_training.lab.network import Network
-from nad_training.lab.protocols import syns, web_greeting
+from nad_training.lab.protocols import syns, vary, web_greeting
 from nad_training.lab.tcp import CLIENT_CLOSES, SERVER_CLOSES, Connection, any_ending
 
 
@@ -74,6 +74,24 @@ def bittorrent(net: Network) -> None:
         for _ in range(dice.pick(0, dice.count(1, 20)) * (not net.full)):
             connection.say(17, dice.log(0.001, 1)).say(dice.pick(-16397, -16397, 16397))
         connection.close(any_ending(dice), dice.log(0.01, 30))
+
+
+def ftp_jobs(net: Network) -> None:
+    """A camera or a script logs in for each file."""
+    dice, (client, server), time = net.dice, net.pair(), 0.0
+    opening = vary(dice, (-30, 16, -34, 20, -23, *dice.pick((), (5, -34), (6, -19, 5, -34))))
+    request = vary(dice, (8, -31, *dice.pick((), (17, -9)), 17))
+    ending, pause = any_ending(dice), dice.pick(dice.log(0.01, 2), dice.log(1, 300))
+    size, spread = dice.pick(1, -1) * dice.count(100, 60_000), dice.pick(1, 1.2, 10)
+    for number in range(dice.count(30, 200)):
+        if number >= 30 and net.full:
+            break
+        control = Connection(net, time, client, server, 21).talk((*opening, 6, -48))
+        data = Connection(net, control.time, client, server, dice.randrange(1024, 65536))
+        data.time = control.talk((*request, -dice.randint(66, 70))).time
+        data.say(round(size * dice.uniform(1, spread)))
+        done = data.close(CLIENT_CLOSES if size > 0 else SERVER_CLOSES)
+        time = control.say(-24, done - control.time).talk((6, -14)).close(ending) + pause
 
 
 def passive_ftp(net: Network) -> None:

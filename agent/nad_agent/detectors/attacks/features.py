@@ -67,6 +67,17 @@ def looks_like_reply(flows: Records) -> NDArray[np.bool_]:
     return np.where(flows["is_turned"], mostly_replies, began_as_reply)
 
 
+def is_satisfied(flows: Records) -> NDArray[np.bool_]:
+    """Whether the first sender's last request was answered, and it is reading the answer."""
+    has_asked = flows["facts"] & FACTS["asked"] > 0
+    is_answered = flows["data_was_backward"] != flows["began_backward"]
+    return np.asarray(has_asked & is_answered & ~_is_stalling(flows))
+
+
+def _is_stalling(flows: Records) -> NDArray[np.bool_]:
+    return from_first_sender(flows, flows["source"]["is_full"], flows["destination"]["is_full"]) > 0
+
+
 def _features(snapshots: Records) -> Features:
     yield from _flow(snapshots["flow"], snapshots["time"])
     for scope, members in _SCOPES.items():
@@ -194,6 +205,8 @@ def _relations(snapshots: Records) -> Features:
 def _progress(flows: Records) -> Features:
     out = from_first_sender(flows, flows["row"]["forward"], flows["row"]["backward"])
     yield "futile_share", ratio(out["futile_packets"], out["length"]["count"])
+    yield "is_satisfied", is_satisfied(flows)
+    yield "is_stalling", _is_stalling(flows)
     yield "is_refusal", flows["is_refusal"]
     yield "has_expired", flows["has_expired"]
     yield "replies_sent", flows["dialogue"]["replies_sent"]

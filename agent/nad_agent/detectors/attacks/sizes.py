@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nad_agent import SECOND, kinds
+from nad_agent.detectors.attacks.features import is_satisfied
 from nad_agent.kinds import Kind
 from nad_agent.meter import floors
 from nad_agent.meter.outbox import FACTS
@@ -33,7 +34,11 @@ def is_large_enough(snapshots: Records, kind: Kind) -> Marks:
         case kinds.SCAN:
             return is_large | _is_slow_scan(snapshots, "sweep") | _is_slow_scan(snapshots, "pair")
         case kinds.BRUTE_FORCE:
-            return is_large | _is_slow_guessing(snapshots) | _is_crowd_guessing(snapshots)
+            is_slow = _is_slow_guessing(snapshots) | _is_crowd_guessing(snapshots)
+            return is_large | is_slow | _is_repeated_guessing(snapshots["channel"])
+        case kinds.SLOW_DOS:
+            is_crowd = snapshots["service"]["open"] >= floors.HELD_AFTER_SERVICE
+            return is_large & (is_crowd | ~is_satisfied(snapshots["flow"]))
         case kinds.FLOOD | kinds.REFLECTION:
             return is_large | is_spread(snapshots)
     return is_large
@@ -89,6 +94,11 @@ def _is_slow_scan(snapshots: Records, scope: str) -> Marks:
     tally = snapshots["hours"][scope]
     least = floors.SLOW_SWEEP_HOSTS if scope == "sweep" else floors.SLOW_SCAN_PORTS
     return np.asarray((tally["members"] >= least) & (4 * tally["suspect"] >= 3 * tally["flows"]))
+
+
+def _is_repeated_guessing(channel: Records) -> Marks:
+    rejected, repeats = channel["past"]["rejected"], channel["dialogue"]["repeated_replies"]
+    return np.asarray((rejected >= 4) & (rejected * repeats >= floors.REPEATED_GUESSES))
 
 
 def _is_slow_guessing(snapshots: Records) -> Marks:
