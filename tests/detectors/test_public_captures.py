@@ -2,6 +2,9 @@
 
 import json
 import os
+import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -9,11 +12,11 @@ from nad_agent.settings import SensorSettings
 from nad_training.corpus.cases import tapped
 from nad_training.corpus.catalogue import read_catalogue
 from nad_training.corpus.recording import Recording
-from nad_training.evaluation.trials import incidents_in
+from nad_training.evaluation.trials import incidents_in, mistakes, replay_all
 from nad_training.lab import home_week
 from nad_training.lab.dice import Dice
 from support.captures import pcap, port_scan
-from support.command import run_agent
+from support.command import NAD_AGENT, run_agent
 
 
 def events(capture, *options):
@@ -50,6 +53,19 @@ def test_benign_captures_stay_quiet_on_a_poor_tap(shared, tap):
     ]
     assert len(raised) <= 2, raised
     assert all("wigner" not in detectors for *_, detectors in raised)
+
+
+def test_loud_and_slow_attacks_are_found_as_their_kind(shared):
+    loud = [e for e in read_catalogue(shared / "data/study") if e.path.parent.name == "loud"]
+    outcomes = replay_all(loud, {"all": SensorSettings()}, jobs=1)["all"]
+    assert (len(outcomes), mistakes(outcomes)) == (11, [])
+
+
+def test_cases_with_a_known_answer(shared):
+    command = [sys.executable, shared / "tools/check_cases.py", shared / "data/cases/cases.csv"]
+    options = ["--group", "hiding", "blame", "rhythm", "--agent", shlex.join(NAD_AGENT)]
+    verdict = json.loads(subprocess.check_output([*command, *options]).splitlines()[-1])
+    assert (verdict["cases"], verdict["wrong"]) == (29, [])
 
 
 def test_week_of_thirty_devices_stays_quiet():

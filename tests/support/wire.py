@@ -22,8 +22,8 @@ def outside(number):
 class Wire:
     """Times are seconds. Only headers are kept."""
 
-    def __init__(self):
-        self.random = random.Random(1)
+    def __init__(self, seed=1):
+        self.random = random.Random(seed)
         self._frames = []
         self._port = 32768
 

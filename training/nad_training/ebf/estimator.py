@@ -34,6 +34,9 @@ class ExtraBoostingForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     n_trees, max_depth : the size of each of the two forests. A depth of None is unbounded.
     max_leaves : the most leaves in a tree of the forests, which bounds the model's memory.
     min_samples_leaf : the fewest distinct rows in a leaf of any tree.
+    max_features : the share of the features that any tree's split may choose from. By default it is
+        scikit-learn's: their square root in the forests, and all in boosting.
+    learning_rate : of the boosting.
     boosting_rounds, boosting_depth : a round adds a tree per class, or one tree for two classes.
     folds : how many folds give the out-of-fold probabilities.
     n_jobs : processes to train with, as in joblib. The model does not depend on it.
@@ -53,6 +56,8 @@ class ExtraBoostingForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         max_depth: int | None = 20,
         max_leaves: int | None = None,
         min_samples_leaf: int = 1,
+        max_features: float | None = None,
+        learning_rate: float = 0.1,
         boosting_rounds: int = 100,
         boosting_depth: int = 6,
         folds: int = 5,
@@ -64,6 +69,8 @@ class ExtraBoostingForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.max_depth = max_depth
         self.max_leaves = max_leaves
         self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.learning_rate = learning_rate
         self.boosting_rounds = boosting_rounds
         self.boosting_depth = boosting_depth
         self.folds = folds
@@ -131,7 +138,10 @@ class ExtraBoostingForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _new_learners(self, seed: int) -> list[BaseEstimator]:
         common = {"min_samples_leaf": self.min_samples_leaf, "random_state": seed}
+        if self.max_features is not None:
+            common["max_features"] = self.max_features
         boosting = BinnedBoosting(
+            learning_rate=self.learning_rate,
             max_iter=self.boosting_rounds,
             max_depth=self.boosting_depth,
             l2_regularization=1.0,  # without it, the leaves of a rare class grow without bound

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nad_agent.detectors.attacks import AE2, EBF
-from nad_agent.detectors.attacks.ensemble import FeatureRows
+from nad_agent.detectors.attacks.ensemble import FeatureRows, Scorer
 from nad_agent.detectors.attacks.features import FEATURES
 from nad_agent.detectors.attacks.manifest import BENIGN, Manifest, model_path, read_manifest
 from nad_agent.detectors.attacks.models import load_ensemble
@@ -41,20 +42,20 @@ def adapt(
     ae2 = Trained(
         model_path(models, AE2).read_bytes(), manifest.models[AE2].known_answers, before.thresholds
     )
-    suspicion = 1 - before.predict(site.rows)[:, 0]
-    suspects = site.rows[np.argsort(-suspicion, kind="stable")[: np.sum(suspicion >= SUSPECT)]]
+    suspects = [found for rows in site.honest if len(found := _suspects(rows, before))]
     groups = {"site, set aside": site.set_aside, "site, dismissed": site.dismissed}
     groups["site, left out"] = site.left_out
-    if len(suspects):
+    if suspects:
         # The lab's seeds start past those of the shipped models.
         lab = _lab(lab_count, 1000 + effort.seed, manifest, effort)
         is_check = (lab.labels > 0) & (lab.cases % 5 == 0)
         for label, name in enumerate(KINDS_WITH_FLOORS, 1):
             groups[f"generated {name}"] = lab.rows[is_check & (lab.labels == label)]
         lab = lab.where(~is_check)
-        adapted = _fitted(start, site.rows, suspects, lab, effort)
+        adapted = _fitted(start, site.honest, suspects, lab, effort)
         attacks = np.concatenate([lab.rows[lab.labels > 0], site.left_out])
-        region = region_around(start, suspects, attacks)
+        in_turn = np.argsort(np.concatenate([np.arange(len(s)) for s in suspects]), kind="stable")
+        region = region_around(start, np.concatenate(suspects)[in_turn], attacks)
         known = np.array(manifest.known_rows, np.float32)
         is_inside = region.holds(start, known)[:, None]
         ae2 = ae2._replace(
@@ -78,9 +79,15 @@ def adapt(
         "flagged_before": flagged_before,
         "flagged_after": flagged_after,
         "dismissed_flagged": shares.pop("site, dismissed", (0, 0)),
-        "site_snapshots": len(site.rows) + len(site.set_aside),
+        "site_snapshots": sum(map(len, site.honest)) + len(site.set_aside),
         "attacks_flagged": shares,
     }
+
+
+def _suspects(rows: FeatureRows, scorer: Scorer) -> FeatureRows:
+    """The most suspect first."""
+    suspicion = 1 - scorer.predict(rows)[:, 0]
+    return rows[np.argsort(-suspicion, kind="stable")[: np.sum(suspicion >= SUSPECT)]]
 
 
 def _lab(count: int, seed: int, manifest: Manifest, effort: Effort) -> TrainingSet:
@@ -89,20 +96,29 @@ def _lab(count: int, seed: int, manifest: Manifest, effort: Effort) -> TrainingS
 
 
 def _fitted(
-    start: Autoencoder, site: FeatureRows, suspects: FeatureRows, lab: TrainingSet, effort: Effort
+    start: Autoencoder,
+    sites: Sequence[FeatureRows],
+    suspects: Sequence[FeatureRows],
+    lab: TrainingSet,
+    effort: Effort,
 ) -> Autoencoder:
-    """MMD aligns only the means, which rare rows hardly move, so the site also counts as benign."""
+    """MMD aligns only the means, which rare rows hardly move, so the sites also count as benign."""
     weights = (
         lab.weights / lab.weights.sum(),
-        np.full(len(site), SITE_WEIGHT / len(site)),
-        np.full(len(suspects), SUSPECT_WEIGHT / len(suspects)),
+        SITE_WEIGHT * equal_shares(sites),
+        SUSPECT_WEIGHT * equal_shares(suspects),
     )
-    source = Source(
-        np.concatenate([lab.rows, site, suspects]),
-        np.concatenate([lab.labels, np.zeros(len(site) + len(suspects), np.int8)]),
-        np.concatenate(weights),
-    )
-    return train(source, site, ae2_settings(effort.steps, 1e-3, effort.seed), start)
+    rows = np.concatenate([lab.rows, *sites, *suspects])
+    labels = np.pad(lab.labels, (0, len(rows) - len(lab.rows)))
+    pooled, rng = np.concatenate(sites), np.random.default_rng(effort.seed)
+    target = rng.choice(pooled, len(pooled), p=equal_shares(sites))
+    settings = ae2_settings(effort.steps, 1e-3, effort.seed)
+    return train(Source(rows, labels, np.concatenate(weights)), target, settings, start)
+
+
+def equal_shares(sites: Sequence[FeatureRows]) -> NDArray[np.float64]:
+    """A weight for each row, so that a quiet site counts as much as a busy one."""
+    return np.concatenate([np.full(len(rows), 1 / len(rows) / len(sites)) for rows in sites])
 
 
 def _report_incidents(site: SiteRows, results: Results) -> None:

@@ -33,7 +33,7 @@ MARGIN = 120 * SECOND  # around a flood, for the flows before and after its find
 
 
 class SiteRows(NamedTuple):
-    rows: FeatureRows  # to learn as honest, with those dismissed
+    honest: list[FeatureRows]  # to learn, for each input that has any; with those dismissed
     set_aside: FeatureRows
     dismissed: FeatureRows  # of incidents that the operator called honest
     left_out: FeatureRows  # of the incidents below
@@ -44,15 +44,14 @@ def read_site(inputs: Sequence[Path], models: Path) -> SiteRows:
     """Each input is a capture, which is metered alone, or a file of `nad-ctl sample`."""
     features, ensemble = read_manifest(models).features, load_ensemble(models, ())
     nothing = np.zeros((0, len(features)), np.float32)
-    kept, set_aside, dismissed, left_out = [], [], [nothing], [nothing]
+    kept, set_aside, dismissed, left_out = [], [], [], [nothing]
     incidents, flows = [], 0
     for path in inputs:
         if is_stream(str(path)):
             raise UsageError(f"{path}: adapt reads each capture twice, so it needs a file")
         if is_site_sample(path):
             sample = read_site_sample(path, features)
-            rows = sample.rows[~sample.is_honest]
-            dismissed.append(sample.rows[sample.is_honest])
+            rows, cleared = sample.rows[~sample.is_honest], sample.rows[sample.is_honest]
         else:
             found = incidents_in(_batches(path), SensorSettings((EBF,), models))
             alerts = [incident[-1] for incident in found]
@@ -60,19 +59,25 @@ def read_site(inputs: Sequence[Path], models: Path) -> SiteRows:
             honest, hostile = (_Thinned(nothing, MAX_ROWS // len(inputs)) for _ in range(2))
             sort = partial(_sort, ensemble, alerts, honest, hostile)
             flows += take_snapshots(_batches(path), sort, ensemble.streams)
-            rows = honest.rows()
+            rows, cleared = honest.rows(), nothing
             left_out.append(hostile.rows())
         # Whole stretches of time are set aside, as neighbouring snapshots are nearly the same.
         is_aside = np.arange(len(rows)) * BLOCKS // max(1, len(rows)) % 5 == 4
-        kept.append(rows[~is_aside])
+        kept.append(np.concatenate([cleared, rows[~is_aside]]))
+        dismissed.append(cleared)
         set_aside.append(rows[is_aside])
     if flows < LEAST_FLOWS and not any(map(is_site_sample, inputs)):
         raise NadError(
             f"the captures hold {flows} flows, and adapting needs {LEAST_FLOWS} or more; "
             "capture for longer, best for a whole day"
         )
-    groups = (kept + dismissed, set_aside, dismissed, left_out)
-    return SiteRows(*(np.concatenate(group) for group in groups), incidents=incidents)
+    return SiteRows(
+        honest=[rows for rows in kept if len(rows)],
+        set_aside=np.concatenate(set_aside),
+        dismissed=np.concatenate(dismissed),
+        left_out=np.concatenate(left_out),
+        incidents=incidents,
+    )
 
 
 def _batches(path: Path) -> Iterator[Frames]:

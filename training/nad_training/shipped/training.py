@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nad_agent.detectors.attacks import AE2, EBF
 from nad_agent.detectors.attacks.features import FEATURES
@@ -38,13 +39,20 @@ class Models(NamedTuple):
 
 def fit(table: TrainingSet, kinds: Sequence[Kind], effort: Effort) -> Models:
     present, labels = np.unique(table.labels, return_inverse=True)
+    classes = [(BENIGN, *kinds)[label] for label in present]
+    return Models(_fit_ebf(table, labels, effort), _fit_ae2(table, labels, effort), classes)
+
+
+def _fit_ebf(table: TrainingSet, labels: NDArray[np.intp], effort: Effort) -> ExtraBoostingForest:
     ebf = ExtraBoostingForest(
-        n_trees=12,
+        n_trees=14,
         max_depth=24,
-        max_leaves=300,
-        min_samples_leaf=8,
-        boosting_rounds=60,
-        boosting_depth=7,
+        max_leaves=700,
+        min_samples_leaf=6,
+        max_features=0.25,
+        learning_rate=0.2,
+        boosting_rounds=45,
+        boosting_depth=9,
         folds=3,
         n_jobs=effort.jobs,
         random_state=effort.seed,
@@ -52,22 +60,24 @@ def fit(table: TrainingSet, kinds: Sequence[Kind], effort: Effort) -> Models:
     )
     # A real source stays in one fold, so the stack learns how its learners do on a new network.
     # But it would learn to ignore a class of the user's own that only one source shows.
-    is_by_case = (table.sources == LAB) | (present[-1] >= FIRST_OWN_LABEL)
+    is_by_case = (table.sources == LAB) | (table.labels.max() >= FIRST_OWN_LABEL)
     groups = np.where(is_by_case, table.cases.astype(str), table.sources)
-    ebf.fit(table.rows, labels, table.weights, groups)
+    return ebf.fit(table.rows, labels, table.weights, groups)
 
+
+def _fit_ae2(table: TrainingSet, labels: NDArray[np.intp], effort: Effort) -> Autoencoder:
     # The source is mostly generated. The target, unlabelled, is what real networks send.
     real_benign = table.rows[(table.sources != LAB) & (table.labels == 0)]
     source = Source(table.rows, labels, table.weights)
     target = real_benign if len(real_benign) else None
-    rough = train(source, target, ae2_settings(effort.steps, 1e-3, effort.seed))
-    settled = train(source, target, ae2_settings(effort.steps // 4 + 1, 1e-4, effort.seed), rough)
-    return Models(ebf, settled, [(BENIGN, *kinds)[label] for label in present])
+    rough = train(source, target, ae2_settings(effort.steps, 2e-3, effort.seed))
+    return train(source, target, ae2_settings(effort.steps // 4 + 1, 2e-4, effort.seed), rough)
 
 
 def ae2_settings(steps: int, learning_rate: float, seed: int) -> Settings:
     """A real network is nearly all benign, so it is aligned with the source's benign rows."""
     return Settings(
+        hidden=(128, 48),
         steps=steps,
         batch_size=256,
         learning_rate=learning_rate,

@@ -125,12 +125,14 @@ def _repeatable(seed: int) -> Iterator[None]:
     """Seed torch and hold it to one thread, which at this size is also the fastest."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # Adam's averages for idle units decay to these, which are slow
     try:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             yield
     finally:
         torch.set_num_threads(threads)
+        torch.set_flush_denormal(False)
 
 
 def _first_weights(source: Source, settings: Settings, start: Autoencoder | None) -> Autoencoder:
