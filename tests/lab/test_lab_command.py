@@ -41,8 +41,10 @@ def test_tcpdump_finds_the_attack_by_its_rule(tmp_path):
         lines = subprocess.run(
             command, input=capture, capture_output=True, check=True
         ).stdout.splitlines()
-        packets = generate("ssh_guessing", seed).packets
-        assert len(lines) == ((packets["sport"] == 22) | (packets["dport"] == 22)).sum()
+        scenario = generate("ssh_guessing", seed)
+        packets, [attack] = scenario.packets, scenario.attacks
+        port = packets["dport"][attack.sent(packets)][0]
+        assert len(lines) == ((packets["sport"] == port) | (packets["dport"] == port)).sum()
         assert row["attack_start"].encode() in {line.split()[0] for line in lines}
 
 

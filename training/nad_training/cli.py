@@ -12,9 +12,9 @@ from nad_agent.errors import NadError
 
 COMMANDS = {
     "flows": "write a table of flows for each capture, with labels, incidents and scores",
-    "adapt": "fit AE2 to a site's unlabelled captures",
+    "adapt": "fit AE2 to a site's unlabelled captures or samples",
     "evaluate": "count incidents found, missed and false on labelled captures",
-    "build-models": "train the shipped models on labelled captures",
+    "build-models": "train the agent's models on labelled captures",
     "lab": "write labelled synthetic captures to files",
     "ebf": "train an Extra Boosting Forest on labelled tables",
     "transfer": "train MMD-AE or a baseline from a labelled table to an unlabelled one",

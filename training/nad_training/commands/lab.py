@@ -11,6 +11,7 @@ from nad_training.lab import SCENARIOS, demo, generate, home_week, to_pcap
 from nad_training.lab.household import home_month
 from nad_training.lab.link_recipes import LINK_SCENARIOS, generate_link
 from nad_training.lab.manifest import COLUMNS, benign_row, link_manifest_row, manifest_row
+from nad_training.lab.recipes import EXAMPLES
 from nad_training.lab.stories import demo_link, week_link
 from nad_training.results import Results
 
@@ -28,9 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--scenario",
         nargs="+",
         action="extend",
-        choices=(*SCENARIOS, *LINK_SCENARIOS, "week", "month", "demo"),
+        choices=(*SCENARIOS, *LINK_SCENARIOS, *EXAMPLES, "week", "month", "demo"),
         metavar="NAME",
-        help="any of %(choices)s (default: all but week, month and demo)",
+        help="any of %(choices)s (default: all but botnet, week, month and demo)",
     )
 
 
@@ -61,7 +62,7 @@ def _capture(name: str, seed: int, file: str) -> Capture:
     if name in LINK_SCENARIOS:
         link = generate_link(name, seed)
         return Capture(link.to_pcap(), len(link), link_manifest_row(file, name, link))
-    if name in SCENARIOS:
+    if name in SCENARIOS | EXAMPLES:
         scenario = generate(name, seed)
         return Capture(
             to_pcap(scenario.packets), len(scenario.packets), manifest_row(file, scenario)

@@ -1,8 +1,9 @@
 """A scenario as one row of a capture manifest."""
 
 from collections.abc import Iterable
-from ipaddress import IPv6Address
+from ipaddress import IPv6Address, ip_network
 
+from nad_agent.policy import IpAddress, Network
 from nad_training.lab.link import Link
 from nad_training.lab.packets import MICROSECONDS, Packets
 from nad_training.lab.scenario import Attack, Scenario
@@ -62,22 +63,33 @@ def benign_row(file: str, name: str) -> dict[str, str]:
     return {"file": file, "source": f"lab-{name}", "split": "train", "kind": "benign"}
 
 
-def _text(packed: bytes) -> str:
+def _address(packed: bytes) -> IpAddress:
     address = IPv6Address(packed)
-    return str(address.ipv4_mapped or address)
+    return address.ipv4_mapped or address
 
 
 def _listed(sides: Iterable[frozenset[bytes]]) -> list[str]:
-    return [_text(host) for side in sides if len(side) <= MOST_LISTED for host in sorted(side)]
+    listed = (side for side in sides if len(side) <= MOST_LISTED)
+    return [str(_address(host)) for side in listed for host in sorted(side)]
 
 
 def _rule(attack: Attack, packets: Packets) -> tuple[str, bool]:
     """The rule, and whether it leaves any packet out.
 
-    One side of every attack is a single host. The rule is that host, less its other peers.
+    The rule is the attack's narrower side, as a host or network, less its other peers.
     """
-    (host,), others = sorted((attack.sources, attack.targets), key=len)
+    side = min(map(_covering, (attack.sources, attack.targets)), key=lambda net: net.num_addresses)
     pairs = set(zip(packets["src"].tolist(), packets["dst"].tolist(), strict=True))
-    bystanders = {peer for pair in pairs if host in pair for peer in pair} - others - {host}
-    terms = [f"host={_text(host)}", *(f"host!={_text(peer)}" for peer in sorted(bystanders))]
-    return "&".join(terms), bool(bystanders) or any(host not in pair for pair in pairs)
+    members = {host for pair in pairs for host in pair if _address(host) in side}
+    peers = {peer for pair in pairs if members.intersection(pair) for peer in pair}
+    bystanders = sorted(peers - attack.sources - attack.targets)
+    terms = [f"host={side if side.num_addresses > 1 else side[0]}"]
+    terms += [f"host!={_address(peer)}" for peer in bystanders]
+    return "&".join(terms), bool(bystanders) or any(members.isdisjoint(pair) for pair in pairs)
+
+
+def _covering(hosts: frozenset[bytes]) -> Network:
+    network, last = ip_network(_address(min(hosts))), _address(max(hosts))
+    while last not in network:
+        network = network.supernet()
+    return network

@@ -22,6 +22,7 @@ from nad_training.lab import (
     transfers,
     web,
 )
+from nad_training.lab.botnet import botnet
 from nad_training.lab.dice import Dice
 from nad_training.lab.guessing import crowd_guessing, form_guessing, guess_passwords, slow_guessing
 from nad_training.lab.network import MDNS_GROUP, Network, Parties
@@ -198,13 +199,16 @@ SCENARIOS: dict[str, Recipe] = {
     ),
 }
 
+# Left out of the shipped models' training, to stand for a class of the user's own.
+EXAMPLES = _recipes(kinds.kind_named("botnet"), botnet)
+
 
 def generate(name: str, seed: int, clean: bool = False, budget: int | None = None) -> Scenario:
     """One scenario. Unless it is `clean`, its tap may be imperfect.
 
     `budget` asks for about that many packets, in place of the recipe's own range and the cap.
     """
-    recipe, limit = SCENARIOS[name], None if budget else MOST_PACKETS
+    recipe, limit = (SCENARIOS | EXAMPLES)[name], None if budget else MOST_PACKETS
     net = Network(f"{name} {seed}", budget or Dice(f"{name} {seed} size").count(*recipe.budget))
     parties = recipe.write(net)
     if net.dice.chance(0.35):
