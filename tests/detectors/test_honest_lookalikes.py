@@ -64,6 +64,24 @@ def sensors_idle_behind_one_address(wire):
             connection.talk(2, wait=60).talk(-2)
 
 
+def sensors_idle_until_their_gateway_restarts(wire):
+    for number in range(80):
+        connection = wire.connect(number / 20, CLIENT, (SERVER, 1883), 0.001).talk(14, -4, 11, -5)
+        for _ in range(5):
+            connection.talk(2, wait=30).talk(-2)
+        connection.close(160 - connection.time)
+
+
+def a_camera_seeks_a_way_to_its_viewer(wire):
+    for number in range(90):
+        camera, viewer = (
+            (CLIENT, 40_000 + number // 3),
+            (outside(7), wire.random.randint(33_000, 60_000)),
+        )
+        for repeat in range(2):
+            wire.udp(number * 6 + repeat / 50, camera, viewer, 24)
+
+
 def mail_folders_idle(wire):
     for number in range(45):
         connection = wire.connect(number / 2, CLIENT, (outside(1), 993), 0.03)
@@ -93,6 +111,8 @@ def a_mirror_shows_only_a_scanned_servers_answers(wire):
         a_script_runs_commands,
         a_script_copies_files,
         sensors_idle_behind_one_address,
+        sensors_idle_until_their_gateway_restarts,
+        a_camera_seeks_a_way_to_its_viewer,
         mail_folders_idle,
         a_controller_is_polled_on_new_connections,
         a_mirror_shows_only_a_scanned_servers_answers,

@@ -61,6 +61,12 @@ def test_loud_and_slow_attacks_are_found_as_their_kind(shared):
     assert (len(outcomes), mistakes(outcomes)) == (11, [])
 
 
+def test_honest_captures_raise_nothing(shared):
+    benign = [e for e in read_catalogue(shared / "data/study") if not e.truth.family]
+    outcomes = replay_all(benign, {"all": SensorSettings()}, jobs=1)["all"]
+    assert (len(outcomes), mistakes(outcomes)) == (149, [])
+
+
 def test_cases_with_a_known_answer(shared):
     command = [sys.executable, shared / "tools/check_cases.py", shared / "data/cases/cases.csv"]
     options = ["--group", "hiding", "blame", "rhythm", "--agent", shlex.join(NAD_AGENT)]

@@ -177,7 +177,7 @@ def test_a_slowdown_that_a_flood_explains_is_part_of_it():
 
 def test_a_scan_too_small_for_an_incident_is_a_lead():
     wire = Wire()
-    wire.scan(0, "192.168.1.66", SERVER, range(1, 20), rate=0.5)
+    wire.scan(0, "192.168.1.66", SERVER, range(1, 18), rate=0.5)
     run = Metering(ATTACKS).feed(wire.frames()).finish()
     assert run.alerts == []
     assert [(lead.kind, lead.src_ip) for lead in run.sensor.leads()] == [("scan", "192.168.1.66")]

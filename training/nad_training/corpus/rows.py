@@ -59,12 +59,14 @@ def build_table(makers: Iterable[Maker], kinds: Sequence[Kind], jobs: int) -> Tr
 def _labels(case: Case, snapshots: Records, kinds: Sequence[Kind]) -> NDArray[np.int16]:
     """Only a snapshot that is large enough for some kind is ever scored."""
     possible = [is_large_enough(snapshots, kind) for kind in kinds]
-    labels = np.where(np.any(possible, axis=0), 0, UNCLEAR)
+    labels = np.zeros(len(snapshots), np.int16)
     for kind, matches in case.attacks:
-        place = kinds.index(kind)
-        as_attack = np.where(possible[place], place + 1, UNCLEAR)
-        labels = np.where(matches(snapshots["flow"]), as_attack, labels)
-    return labels.astype(np.int16)
+        place, is_attack = kinds.index(kind), matches(snapshots["flow"])
+        # An attack keeps its kind as it winds down, when it is large enough only for another.
+        is_clear = np.logical_or.accumulate(is_attack & possible[place])
+        labels[is_attack] = np.where(is_clear, place + 1, UNCLEAR)[is_attack]
+    labels[~np.any(possible, axis=0)] = UNCLEAR
+    return labels
 
 
 def _sample(make: Maker, kinds: Sequence[Kind]) -> TrainingSet:

@@ -51,17 +51,21 @@ def scripted_logins(net: Network) -> None:
             break
 
 
-def login_jobs(net: Network, services: tuple[str, ...] = REMOTE_LOGINS) -> None:
+def login_jobs(
+    net: Network, services: tuple[str, ...] = REMOTE_LOGINS, copies_files: bool = False
+) -> None:
     """Loops and timers that log in, do the same small thing and leave: on one client, or many."""
     dice, (client, server), service = net.dice, net.pair(), net.dice.choice(services)
     clients = [client, *net.hosts(dice.pick(0, 0, dice.count(3, 100))).tolist()]
     dialects = [Dialect(dice, service) for _ in range(dice.count(1, min(4, len(clients))))]
     jobs = [dialect.greeting + dialect.success() for dialect in dialects]
-    if service == "ssh" and dice.chance(0.1):  # only fetches the host's key
+    if copies_files:
+        jobs = [dialect.greeting + dialect.file_copy() for dialect in dialects]
+    elif service == "ssh" and dice.chance(0.1):  # only fetches the host's key
         jobs = [job[: job.index(16)] for job in jobs]
     ending, work, spread = any_ending(dice), dice.log(0.002, 3), dice.pick(1, 16, 200)
-    pause, workers = dice.pick(dice.log(0.005, 3), dice.log(1, 400)), dice.pick(1, 1, 1, 4, 10)
-    ready = [dice.random() * pause for _ in range(workers)]
+    pause, workers = dice.pick(dice.log(0.005, 3), dice.log(1, 400)), dice.pick(1, 1, 1, 4, 10, 30)
+    ready = [dice.random() * min(pause, dice.pick(0.1, pause)) for _ in range(workers)]
     for number in range(dice.count(40, 250)):
         if number >= 40 and net.full:
             break
@@ -106,7 +110,7 @@ def traceroute(net: Network) -> None:
 def path_monitor(net: Network) -> None:
     """As mtr does over UDP or TCP: each hop in turn, for minutes, a new port for each probe."""
     dice, client, target = net.dice, net.host(inside=True), net.host(inside=False)
-    routers = net.hosts(dice.randint(3, 25), inside=False)
+    routers = net.hosts(dice.pick(1, *[dice.randint(3, 25)] * 4), inside=False)
     is_talkative = dice.mask(len(routers), dice.uniform(0.6, 1))
     width = len(routers) + dice.pick(1, 1, dice.randint(1, 6))  # past the end, if that is silent
     count = min(width * dice.count(5, 300), net.budget)

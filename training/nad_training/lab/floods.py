@@ -266,13 +266,16 @@ def keep_alive_flood(net: Network) -> Parties:
     count = dice.count(8, max(9, net.budget / 150))
     request, reply = (
         dice.count(30, 600),
-        -dice.pick(4, dice.count(100, 1400), dice.count(100, 5000)),
+        -dice.pick(12, dice.count(100, 1400), dice.count(100, 5000)),
     )
-    gap = count / dice.log(3000, 60_000)
+    gap, opening = count / dice.log(2000, 60_000), dice.pick((), (), (dice.count(14, 60), -4))
+    is_answered = not opening or dice.chance(0.5)  # a broker need not acknowledge
     for index in range(1, count + 1):
-        connection = Connection(net, dice.random() / 500, source, victim, 80)
+        connection = Connection(net, dice.random() / 500, source, victim, 80).talk(opening)
         while net.written < net.budget * index / count:
-            connection.say(request, gap * dice.uniform(0.3, 0.7)).say(reply, gap / 2)
+            connection.say(request, gap * dice.uniform(0.3, 0.7))
+            if is_answered:
+                connection.say(-4 if opening else reply, gap / 2)
     return source, victim
 
 

@@ -26,7 +26,7 @@ class Dialect:
         """All that follows the greeting in a job that logs in, does a little and leaves."""
         dice, (*asking, verdict) = self._dice, self.attempt
         if self.service == "ssh":
-            return self._ssh_job(verdict)
+            return self._ssh_job(verdict, self._ssh_command())
         if self.service == "mysql" and dice.chance(0.3):  # a health check
             return (*asking, -11, 5, -11, 5)
         smallest, largest = (
@@ -37,6 +37,17 @@ class Dialect:
             work += dice.count(smallest, largest), -dice.count(2 * smallest, 3 * largest)
         welcome = -11 if self.service == "mysql" else round(verdict * dice.log(0.7, 3))
         return (*asking, welcome, *work, *self.farewell)
+
+    def file_copy(self) -> Messages:
+        """As `success`, by SFTP, which acknowledges each step with a message of one size."""
+        dice = self._dice
+        status, handle = -dice.pick(68, dice.randint(52, 84)), -dice.randint(44, 60)
+        looking = (dice.randint(60, 100), -dice.randint(68, 92)) * dice.randint(1, 3)
+        size = dice.count(100, 40_000)
+        transfer = dice.pick((size, status), (size, status), (68, -size, 68, status))
+        closing = (dice.randint(52, 76), status) * dice.randint(1, 3)
+        work = (44, -dice.randint(150, 400), *looking, 84, handle, *transfer, *closing, 36)
+        return self._ssh_job(self.attempt[-1], work)
 
     def _speak_ssh(self) -> None:
         dice = self._dice
@@ -64,28 +75,20 @@ class Dialect:
         self.attempt = (*prompt, secret, refusal)
         self.farewell = dice.pick((), (), (), (dice.randint(36, 64),), (refusal - 32,))
 
-    def _ssh_job(self, refusal: int) -> Messages:
+    def _ssh_command(self) -> Messages:
+        dice = self._dice
+        work: list[int] = []
+        for _ in range(dice.pick(0, 0, dice.count(1, 12))):  # as git or rsync do
+            work += dice.count(36, dice.pick(120, 2000, 30_000)), -dice.count(36, 2000)
+        return (*work, *dice.pick((), (), (36,)), *dice.pick((), (-dice.count(40, 3000),)))
+
+    def _ssh_job(self, refusal: int, work: Messages) -> Messages:
         dice = self._dice
         offer, signed = dice.pick((140, 300), (500, 900), (630, 1170))
         proof = dice.pick((offer, 40 - offer, signed), (signed,), self.attempt[:-1])
         other_keys = (offer, refusal) * dice.pick(0, 0, 0, 1, 3)
         confirmed = -dice.pick(44, 440, dice.count(200, 900))
         channel = (112, confirmed, dice.count(52, 900), -dice.pick(72, 72, 108))
-        work: list[int] = []
-        status_reply = dice.pick(0, 0, -dice.randint(44, 84))  # sftp acknowledges each step alike
-        for _ in range(dice.pick(0, 0, dice.count(1, 12), dice.randint(4, 12))):  # as git or scp do
-            asked = dice.count(36, dice.pick(120, 120, 2000, 30_000))
-            work += asked, dice.pick(status_reply, status_reply, 0) or -dice.count(36, 2000)
-        output = dice.pick((), (), (36,)) + dice.pick((), (-dice.count(40, 3000),))
         leaving = dice.pick((36, 60), (36, 60), (36,), (36, -36, 60))
         status = -dice.pick(dice.randint(88, 176), dice.randint(36, 176))
-        return (
-            *other_keys,
-            *proof,
-            -dice.pick(28, 28, 36),
-            *channel,
-            *work,
-            *output,
-            status,
-            *leaving,
-        )
+        return (*other_keys, *proof, -dice.pick(28, 28, 36), *channel, *work, status, *leaving)

@@ -80,8 +80,10 @@ def _word_sum(data: Bytes) -> Numbers:
     return total
 
 
-def _checksum(word_sum: Numbers) -> Bytes:
-    return _pack(len(word_sum), ">u2,", 0xFFFF - word_sum % 0xFFFF)
+def _checksum(word_sum: Numbers, is_udp: bool = False) -> Bytes:
+    """UDP writes a zero as all ones, since zero means no checksum there (RFC 768)."""
+    checksum = 0xFFFF - word_sum % 0xFFFF if is_udp else -word_sum % 0xFFFF
+    return _pack(len(word_sum), ">u2,", checksum)
 
 
 def _mac(addresses: Packets, ipv4: Mask) -> Bytes:
@@ -135,7 +137,7 @@ def _transport(packets: Packets, ipv4: Mask) -> tuple[Bytes, Numbers]:
         else:
             part = _icmp(rows, ipv4[chosen])
         total = _word_sum(part) + pseudo[chosen] * (number != ICMP)
-        part[:, checksum_at : checksum_at + 2] = _checksum(total)
+        part[:, checksum_at : checksum_at + 2] = _checksum(total, number == UDP)
         header[chosen, : part.shape[1]] = part
     return header, size * (packets["fragment_offset"] == 0)
 

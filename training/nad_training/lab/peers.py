@@ -65,3 +65,23 @@ def blocked_pool(net: Network) -> None:
     servers, own = dice.many.choice(pool, len(times)), dice.ports(len(times))
     asked = net.send(times, device, servers, sport=own, dport=123, payload=dice.pick(48, 48, 20))
     net.repeat(asked, dice.pick((), (), (2, 4)))
+
+
+def hole_punching(net: Network) -> None:
+    """A camera knocks at each port that a viewer's NAT reports, until one lets it through."""
+    dice, camera, viewer = net.dice, net.host(inside=True), net.host(inside=False)
+    count, size, width = dice.count(20, 300), dice.pick(4, 24, 24, 52, 100), dice.pick(1, 1, 1, 7)
+    times = np.repeat(dice.times(count, 1 / dice.log(0.5, 120)), width)
+    ports = np.repeat(dice.many.integers(32768, 61000, count), width)
+    ports += np.arange(len(ports)) % width  # in case the NAT counts upwards
+    own = 32768 + np.arange(len(ports)) // dice.pick(1, 3, 10, 10_000) * 7919 % 28000
+    knocks = net.send(times, camera, viewer, sport=own, dport=ports, payload=size)
+    is_heard = dice.mask(len(knocks), dice.pick(0, 0.02, dice.log(0.02, 0.3)))
+    net.repeat(knocks, dice.pick((), (0.02,), (0.02,), (0.02, 0.04, 0.06), (0.5, 1, 1.5, 2)))
+    net.serve(knocks[is_heard], size)
+    net.refuse(net.some(knocks[~is_heard], dice.pick(0, 0, dice.random() / 3)))
+    for number, relay in enumerate(net.hosts(dice.count(1, 40), inside=False).tolist()):
+        asked = times[:: width * dice.count(1, 10)] + dice.uniform(-1, 1)
+        port = 32100 if number < 3 else dice.randrange(10_000, 30_000)
+        hello = net.send(asked, camera, relay, sport=dice.choice(own), dport=port, payload=44)
+        net.serve(net.some(hello, 1 if number < 3 else dice.pick(0, 0, 1)), 8)

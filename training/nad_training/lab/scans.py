@@ -9,6 +9,7 @@ from nad_training.lab.protocols import COMMON_PORTS, TLS, syns
 from nad_training.lab.tcp import CLIENT_RESETS, Connection, any_ending
 
 STEALTH_FLAGS = (FIN, 0, FIN | PSH | URG, ACK, ACK, FIN | ACK, SYN | ACK)
+SLOW_UDP = 20  # a second; slower datagrams to high ports alone are a trace or NAT traversal
 
 
 class Scanner:
@@ -90,7 +91,7 @@ class Scanner:
             )
 
 
-def _ports(dice: Dice, count: int) -> Integers:
+def _ports(dice: Dice, count: int, *, services_only: bool = False) -> Integers:
     ports = 1 + np.arange(count)
     odds = 1 / (np.arange(65535) + 300)  # as in a list of the commonest services
     common, any_port = (
@@ -98,7 +99,8 @@ def _ports(dice: Dice, count: int) -> Integers:
     )
     later = ports + dice.randrange(65536 - count)  # a range, or the middle of a full scan
     shuffled = dice.many.permutation(ports)
-    return dice.pick(ports, ports, later, shuffled, common, np.sort(common), any_port)
+    of_services = ports, ports, shuffled, common, np.sort(common)
+    return dice.choice(of_services if services_only else (*of_services, later, any_port))
 
 
 def _closed_share(dice: Dice) -> float:
@@ -114,7 +116,7 @@ def port_scan(net: Network, method: str, rates: tuple[float, float] = (3, 50_000
     Scanner(net, source, method).scan(
         dice.times(count, rate),
         np.full(count, target),
-        _ports(dice, count),
+        _ports(dice, count, services_only=method == "udp" and rate < SLOW_UDP),
         is_open,
         _closed_share(dice),
     )
@@ -128,11 +130,11 @@ def slow_port_scan(net: Network) -> Parties:
 def creeping_port_scan(net: Network) -> Parties:
     """A few ports in any ten minutes."""
     dice, (source, target) = net.dice, net.pair()
-    count = dice.count(40, 300)
-    Scanner(net, source, dice.pick("syn", "syn", "connect", "stealth", "udp")).scan(
+    count, method = dice.count(40, 300), dice.pick("syn", "syn", "connect", "stealth", "udp")
+    Scanner(net, source, method).scan(
         dice.times(count, 1 / dice.log(15, 400)),
         np.full(count, target),
-        _ports(dice, count),
+        _ports(dice, count, services_only=method == "udp"),
         dice.count(1, 4) / count,
         _closed_share(dice),
     )

@@ -120,12 +120,22 @@ def idle_sessions(net: Network) -> None:
         sign_on, beat = (
             tuple(n + (29 if n > 0 else -29) for n in each) for each in (sign_on, beat)
         )
-    for start in dice.times(count, dice.log(0.1, 300)):
+    starts = dice.times(count, dice.log(0.1, 300))
+    beats = dice.count(2, min(20, max(3, net.budget // count // 4)))
+    restart = starts[-1] + period * (beats + dice.random()) if dice.chance(0.5) else None
+    ending, goodbye = any_ending(dice), dice.pick((), (2,), beat[:1])
+    for start in starts:
         link = Connection(net, start, dice.choice(clients), server, 1883)
         link.talk(greeting).talk(sign_on)
-        for _ in range(min(20, max(2, net.budget // count // 4))):
+        for _ in range(beats):
             link.say(beat[0], period).talk(beat[1:])
-        link.leave_open()
+        if restart is None:
+            link.leave_open()
+            continue
+        wait = max(0, restart - link.time)
+        for size in goodbye:
+            link.say(size, wait)
+        link.close(ending, 0 if goodbye else wait)
 
 
 def busy_subnet(net: Network) -> None:
