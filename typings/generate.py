@@ -33,7 +33,7 @@ def declarations(text: str) -> Iterator[str]:
         if found := re.fullmatch(r"from (nad_agent\S+) cimport (.+)", line):
             yield f"from cython.cimports.{found[1]} import {found[2]}"
         elif found := re.fullmatch(r"ctypedef (\w+)\* (\w+Array)", line):
-            yield f"{found[2]}: TypeAlias = list[{found[1]}]"
+            yield f"{found[2]}: TypeAlias = list[{python_type(found[1])}]"
         elif re.match(r"ctypedef .*\(\*(\w+)\)", line):
             yield re.sub(r".*\(\*(\w+)\).*", r"\1: TypeAlias = Any", line)
         elif found := re.fullmatch(r"ctypedef (.+) (\w+)", line):

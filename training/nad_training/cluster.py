@@ -5,7 +5,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from distributed import Client, KilledWorker
 from threadpoolctl import threadpool_limits
@@ -24,7 +24,7 @@ _ONE_AT_A_TIME = threading.Lock()
 @contextlib.contextmanager
 def connected(address: str) -> Iterator["Cluster"]:
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise NadError(f"--cluster: no Dask scheduler answers at {address}: {error}") from None
     with client:
@@ -50,7 +50,7 @@ class Cluster:
         )[::-1]
         try:
             while waiting:
-                yield waiting.pop().result()
+                yield cast(T, waiting.pop().result())
         except KilledWorker:
             raise NadError("--cluster: one job killed several workers; is memory short?") from None
         except concurrent.futures.CancelledError:

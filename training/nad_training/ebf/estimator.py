@@ -137,7 +137,10 @@ class ExtraBoostingForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return merge_repeats(WeightedRows(features[used], codes, weight[used], group))
 
     def _new_learners(self, seed: int) -> list[BaseEstimator]:
-        common = {"min_samples_leaf": self.min_samples_leaf, "random_state": seed}
+        common: dict[str, float | None] = {
+            "min_samples_leaf": self.min_samples_leaf,
+            "random_state": seed,
+        }
         if self.max_features is not None:
             common["max_features"] = self.max_features
         boosting = BinnedBoosting(

@@ -65,6 +65,8 @@ def tabulate(job: Job, options: Options) -> Outcome:
 
 
 def _write(capture: Path, table: Path, verdicts: Verdicts, options: Options) -> int:
+    rows = 0
+
     def of_flows(flows: Records) -> dict[str, Column]:
         columns = ascii_columns(flows) | verdicts.columns(flows)
         return columns | {"Label": _labels(flows, options.labels)} if options.labels else columns
@@ -83,7 +85,7 @@ def _write(capture: Path, table: Path, verdicts: Verdicts, options: Options) -> 
             rows += len(records)
             write(columns_of(records))
 
-    rows, columns_of = 0, of_snapshots if options.is_snapshots else of_flows
+    columns_of = of_snapshots if options.is_snapshots else of_flows
     empty = columns_of(np.zeros(0, SNAPSHOT if options.is_snapshots else FLOW))
     on_flows = None if options.is_snapshots else add
     meter = Meter(MAX_FLOWS, on_flows, lambda batch: add(batch.of(SNAPSHOTS)))
@@ -106,4 +108,4 @@ def _labels(flows: Records, entries: Sequence[Entry]) -> Column:
             )
             places[is_then & matches_rule(entry.rule, flows)] = place
     names = (*(entry.truth.family for entry in entries), BENIGN)
-    return np.array([name.encode() for name in names])[places]
+    return np.take([name.encode() for name in names], places)

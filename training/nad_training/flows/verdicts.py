@@ -83,9 +83,9 @@ def _belongs(ends: Records, alert: Alert) -> NDArray[np.bool_]:
     """As the alert's filter would say: in either direction."""
     if alert.proto == "ARP":
         return np.zeros(len(ends), bool)
-    groups = [(party,) for party in alert.filter_parties] or [alert.sources, alert.targets]
+    groups: list[tuple[str, ...]] = [(party,) for party in alert.filter_parties]
     found = np.ones(len(ends), bool)
-    for group in groups:
+    for group in groups or [alert.sources, alert.targets]:
         found &= np.any(
             [within(ends[end], party) for party in group for end in ("source", "destination")],
             axis=0,

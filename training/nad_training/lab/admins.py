@@ -118,7 +118,7 @@ def path_monitor(net: Network) -> None:
     rising, own = 33000 + np.arange(count), dice.randrange(32768, 61000)
     style = dice.pick("udp", "udp", "udp", "udp to one port", "tcp")
     if style == "udp":
-        own_ports = dice.pick(own, dice.fresh_ports(count))
+        own_ports = dice.pick(np.full(count, own), dice.fresh_ports(count))
         probes = net.send(times, client, target, sport=own_ports, dport=rising, payload=36)
     elif style == "tcp":
         probes = net.send(times, client, target, sport=rising, dport=443, flags=SYN, options=20)

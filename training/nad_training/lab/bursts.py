@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from nad_training.lab.dice import Integers
 from nad_training.lab.network import BROADCAST, Network
 from nad_training.lab.protocols import Messages, web_greeting
 from nad_training.lab.tcp import Connection, any_ending
@@ -56,8 +57,11 @@ def dns_burst(net: Network) -> None:
     sizes = shortest + dice.many.integers(dice.pick(1, 2, 8, 40), size=count)
     sockets = dice.pick(dice.ports(count), dice.many.choice(dice.fresh_ports(20), count))
     asked = net.send(times, client, net.resolver, sport=sockets, dport=53, payload=sizes)
-    more = dice.pick(-12, 0, 4, 16, 16 + dice.many.exponential(70, count).astype(int))
-    net.serve(asked, sizes + more, dice.pick(0, dice.many.exponential(0.03, count)))
+    more: int | Integers = dice.pick(
+        -12, 0, 4, 16, 16 + dice.many.exponential(70, count).astype(int)
+    )
+    waits = dice.pick(np.zeros(count), dice.many.exponential(0.03, count))
+    net.serve(asked, sizes + more, waits)
 
 
 def covert_tunnel(net: Network) -> None:

@@ -42,7 +42,7 @@ def peer_dialling(net: Network, rates: tuple[float, float] = (0.3, 60)) -> None:
             again = net.answer(answers, dice.log(0.001, 1), payload=dice.count(30, 400))
             answers = net.serve(again, dice.sizes(len(again), 30, 1300))
         if dice.chance(0.5):  # TCP is the fall-back, and fares no better
-            times, peers, ports, alive = (each[~alive] for each in (times, peers, ports, alive))
+            times, peers, ports, alive = times[~alive], peers[~alive], ports[~alive], alive[~alive]
     if "tcp" in transports:
         times = times + dice.pick(0, 0.25)
         dead = times[~alive], node, peers[~alive]

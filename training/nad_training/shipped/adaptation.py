@@ -72,7 +72,7 @@ def adapt(
         for name, rows in groups.items()
         if len(rows)
     }
-    table = [(name, len(groups[name]), *map("{:.2%}".format, two)) for name, two in shares.items()]
+    table = [(name, len(groups[name]), f"{a:.2%}", f"{b:.2%}") for name, (a, b) in shares.items()]
     results.table("Snapshots that AE2 flags", ("traffic", "snapshots", "before", "after"), table)
     flagged_before, flagged_after = shares.pop("site, set aside", (0, 0))
     results.metrics |= {

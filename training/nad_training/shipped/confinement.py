@@ -55,7 +55,8 @@ def region_around(model: Autoencoder, honest: FeatureRows, attacks: FeatureRows)
     points = model.scale(honest).numpy()
     clearance = pairwise_distances_argmin_min(points, model.scale(attacks).numpy())[1]
     radii = np.minimum(clearance / 2, LARGEST_RADIUS).astype(np.float32)
-    chosen, is_covered = [], np.zeros(len(points), bool)
+    chosen: list[int] = []
+    is_covered = np.zeros(len(points), bool)
     while len(chosen) < MOST_BALLS and not is_covered.all():
         chosen.append(place := int(is_covered.argmin()))
         # Balls overlap, so that rows between those seen fall inside too.

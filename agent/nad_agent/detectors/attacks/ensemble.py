@@ -66,7 +66,7 @@ class Ensemble:
             name: _log_odds(shares.sum(axis=1)) - _log_odds(self.scorers[name].thresholds.alarm)
             for name, shares in by_kind.items()
         }
-        weights = np.interp(np.mean(list(margins.values()), axis=0), MARGINS, WEIGHTS)
+        weights = np.asarray(np.interp(np.mean(list(margins.values()), axis=0), MARGINS, WEIGHTS))
         flagged = np.flatnonzero(weights)
         shares = np.mean(list(by_kind.values()), axis=0)[flagged]
         # A near miss is credited to the model that came nearest.

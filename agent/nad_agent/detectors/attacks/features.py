@@ -64,7 +64,7 @@ def looks_like_reply(flows: Records) -> NDArray[np.bool_]:
     )
     driver = from_first_sender(flows, out, flows["row"]["backward"])
     mostly_replies = 2 * driver["reply_packets"] > driver["length"]["count"]
-    return np.where(flows["is_turned"], mostly_replies, began_as_reply)
+    return np.asarray(np.where(flows["is_turned"], mostly_replies, began_as_reply))
 
 
 def is_satisfied(flows: Records) -> NDArray[np.bool_]:
@@ -75,7 +75,8 @@ def is_satisfied(flows: Records) -> NDArray[np.bool_]:
 
 
 def _is_stalling(flows: Records) -> NDArray[np.bool_]:
-    return from_first_sender(flows, flows["source"]["is_full"], flows["destination"]["is_full"]) > 0
+    source, destination = flows["source"]["is_full"], flows["destination"]["is_full"]
+    return np.asarray(np.where(flows["began_backward"], destination, source), bool)
 
 
 def _features(snapshots: Records) -> Features:

@@ -80,7 +80,7 @@ def patience(snapshots: Records, kind: Kind) -> NDArray[np.int64]:
         tally = snapshots["hours"][scope]
         gap = (snapshots["time"] - tally["since"]) // np.maximum(tally["suspect"], 1)
         longest = np.maximum(longest, np.where(applies, PATIENT_GAPS * gap, 0))
-    return np.minimum(longest, LONGEST_PATIENCE)
+    return np.asarray(np.minimum(longest, LONGEST_PATIENCE))
 
 
 def _targets(snapshots: Records, window: str) -> NDArray[np.float64]:
