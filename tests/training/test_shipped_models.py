@@ -16,7 +16,7 @@ from nad_training.corpus.catalogue import Truth, matches_rule, read_catalogue
 from nad_training.corpus.recording import Recording, snapshots_of
 from nad_training.evaluation.judge import Claim, score
 from nad_training.shipped.validation import source_folds
-from support.captures import pcap
+from support.captures import START, pcap
 from support.command import NAD_AGENT
 from support.tables import nad_train
 from support.wire import Wire, outside
@@ -84,6 +84,23 @@ def test_a_class_of_ones_own_becomes_an_alert_under_its_name(tmp_path, small_lab
     (config := tmp_path / "config.yaml").write_text("allow: [kinds: botnet]\nmodels: models")
     assert agent.main(["--config", str(config), "--pcap", str(unseen), "--format", "json"]) == 0
     assert capsys.readouterr().out == ""
+
+
+def test_each_row_of_a_capture_labels_only_its_own_flows_and_time(tmp_path):
+    wire = household(0, "192.168.1.50")
+    wire.scan(100, "192.168.1.66", "192.168.1.1")
+    saved(wire, tmp_path / "a.pcap")
+    (tmp_path / "manifest.csv").write_text(
+        "file,family,attack_rule,attack_start\n"
+        f"a.pcap,botnet,port=4444,{START + 300}\na.pcap,scan,host=192.168.1.66,\n"
+    )
+    for make in cases.real_cases(read_catalogue(tmp_path), seed=0):
+        if (case := make()).name.split()[1] in ("whole", "faster", "slower"):
+            flows = snapshots_of(case.recording, EVERY)["flow"]
+            marked = {kind: flows["ends"][matches(flows)] for kind, matches in case.attacks}
+            assert set(marked["botnet"]["destination_port"]) == {4444}
+            assert len(set(marked["botnet"]["source_port"])) == 75
+            assert len(marked["scan"]) > 10
 
 
 def test_a_class_that_matches_no_flow_is_an_error(tmp_path, small_lab, capsys):

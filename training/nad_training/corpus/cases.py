@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from ipaddress import ip_address
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from nad_agent.detectors.attacks.sizes import KINDS_WITH_FLOORS
 from nad_agent.detectors.attacks.verdicts import parties
 from nad_agent.kinds import Kind
 from nad_agent.meter.records import Records, as_number
-from nad_training.corpus.catalogue import Entry, matches_rule
+from nad_training.corpus.catalogue import Entry, flow_times, matches_rule
 from nad_training.corpus.recording import UNDERNEATH, Recording
 from nad_training.lab import SCENARIOS, Attack, generate, home_week
 from nad_training.lab.dice import Dice
@@ -58,16 +59,16 @@ def kinds_to_learn(entries: Sequence[Entry]) -> tuple[Kind, ...]:
 def real_cases(entries: Sequence[Entry], seed: int) -> Iterator[Maker]:
     """Each capture as it is, and as a poorer tap would have seen it."""
     backgrounds, learned = _backgrounds(entries), kinds_to_learn(entries)
-    for entry in entries:
-        if not entry.truth.family:
+    for entry, attacks in _by_capture(entries):
+        if not attacks:
             taps = ("whole", "lossy", "outward", "inward", "late", "slice")
             yield from (partial(_benign, entry, tap, seed) for tap in taps)
-        elif entry.truth.family in learned:
+        elif any(row.truth.family in learned for row in attacks):
             yield from (
-                partial(_attack, entry, tap, (), seed)
+                partial(_attack, attacks, tap, (), seed)
                 for tap in ("whole", "lossy", "slice", "faster", "slower")
             )
-            yield partial(_attack, entry, "whole", backgrounds, seed)
+            yield partial(_attack, attacks, "whole", backgrounds, seed)
 
 
 def lab_cases(count: int, seed: int, entries: Sequence[Entry] = ()) -> Iterator[Maker]:
@@ -106,9 +107,17 @@ def tapped(recording: Recording, tap: str, dice: Dice) -> Recording:
     return recording
 
 
+def _by_capture(entries: Sequence[Entry]) -> list[tuple[Entry, list[Entry]]]:
+    """Each capture's first row, and those of its rows that are attacks."""
+    rows: dict[Path, list[Entry]] = {}
+    for entry in entries:
+        rows.setdefault(entry.path, []).append(entry)
+    return [(own[0], [row for row in own if row.truth.family]) for own in rows.values()]
+
+
 def _backgrounds(entries: Sequence[Entry]) -> list[list[Entry]]:
     """Benign captures by source, so that a source of many files is drawn no more often."""
-    benign = [entry for entry in entries if not entry.truth.family]
+    benign = [entry for entry, attacks in _by_capture(entries) if not attacks]
     sources = sorted({entry.source for entry in benign})
     return [[entry for entry in benign if entry.source == source] for source in sources]
 
@@ -122,20 +131,30 @@ def _home(seed: int) -> Case:
     return Case(f"home {seed}", LAB, Recording.of(home_week(seed, days=0.5).packets))
 
 
-def _attack(entry: Entry, tap: str, backgrounds: Sequence[list[Entry]], seed: int) -> Case:
-    name = f"{entry.path.name} {'mixed' if backgrounds else tap}"
-    dice = Dice(f"{name} {seed}")
-    recording, under = tapped(_read(entry.path), tap, dice), ""
-    victims = sorted(as_number(ip_address(victim)).to_bytes(16) for victim in entry.truth.victims)
+def _attack(rows: Sequence[Entry], tap: str, backgrounds: Sequence[list[Entry]], seed: int) -> Case:
+    """`rows` are all of one capture."""
+    name = f"{rows[0].path.name} {'mixed' if backgrounds else tap}"
+    dice, whole = Dice(f"{name} {seed}"), _read(rows[0].path)
+    recording, under = tapped(whole, tap, dice), ""
+    origin, pace = whole.index["time"][0], 1.0
+    if tap in ("faster", "slower"):
+        pace = np.ptp(whole.index["time"]) / max(1, np.ptp(recording.index["time"]))
     if backgrounds:
-        recording, under = _over_real(recording, victims, backgrounds, dice)
+        recording, under = _over_real(recording, _victims(rows[0]), backgrounds, dice)
 
-    def matches(flows: Records) -> NDArray[np.bool_]:
-        is_attack = matches_rule(entry.rule, flows) & ~_among(parties(flows)[0], victims)
+    def matches(entry: Entry, flows: Records) -> NDArray[np.bool_]:
+        first, last = (origin + (time - origin) * pace for time in flow_times(flows))
+        is_attack = entry.truth.overlaps(first, last) & matches_rule(entry.rule, flows)
+        is_attack &= ~_among(parties(flows)[0], _victims(entry))
         return np.asarray(is_attack & (flows["ends"]["interface"] != UNDERNEATH))
 
-    attack = kinds.kind_named(entry.truth.family), matches
-    return Case(name, entry.source, recording, [attack], under)
+    # Where rows overlap, the first counts, so it is applied last.
+    attacks = [(kinds.kind_named(row.truth.family), partial(matches, row)) for row in rows[::-1]]
+    return Case(name, rows[0].source, recording, attacks, under)
+
+
+def _victims(entry: Entry) -> list[bytes]:
+    return sorted(as_number(ip_address(victim)).to_bytes(16) for victim in entry.truth.victims)
 
 
 def _lab(name: str, seed: int, budget: int | None, backgrounds: Sequence[list[Entry]]) -> Case:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nad_agent import SECOND
 from nad_agent.detectors.attacks.manifest import BENIGN
 from nad_agent.devices.device import device_key
 from nad_agent.errors import NadError
@@ -26,6 +27,7 @@ _DEFAULTS = {"split": "train", "tier": "core", "attack_rule": "all"} | dict.from
 _DEFAULTS |= {"attack_start": "", "attack_end": ""}
 # Read as typed: a path may hold two spaces, and a time of "n/a" is not the same as none.
 _RAW_COLUMNS = ("file", "attack_start", "attack_end", "background")
+_ROUNDING = 1000  # manifests give times to the millisecond
 _PROTOCOLS = {"tcp": (TCP,), "udp": (UDP,), "icmp": (ICMP, ICMPV6), "arp": ()}
 
 
@@ -41,6 +43,11 @@ class Truth(NamedTuple):
     tolerated: frozenset[str] = frozenset()  # kinds that count neither way
     infected: str = ""  # the device of a background capture that the attack was moved onto
     end: float = math.inf
+
+    def overlaps(self, first: NDArray[np.number], last: NDArray[np.number]) -> NDArray[np.bool_]:
+        """Which of these spans of time, in microseconds, reach into the attack's."""
+        start, end = self.start * SECOND - _ROUNDING, self.end * SECOND + _ROUNDING
+        return np.asarray((last >= start) & (first <= end))
 
 
 class Entry(NamedTuple):
@@ -126,6 +133,12 @@ def _seconds(table: Table, row: dict[str, str], name: str) -> float | None:
     if seconds is None or not 0 <= seconds < math.inf:
         raise ValueError(f"{name} is {row[name]!r}; write seconds since 1970, or leave it empty")
     return seconds
+
+
+def flow_times(flows: Records) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Of each row's first and last packet, since the epoch."""
+    row = flows["row"]
+    return row["stamp"], row["stamp"] + row["last"] - row["first"]
 
 
 def matches_rule(rule: str, flows: Records) -> NDArray[np.bool_]:

@@ -61,7 +61,11 @@ def _labels(case: Case, snapshots: Records, kinds: Sequence[Kind]) -> NDArray[np
     possible = [is_large_enough(snapshots, kind) for kind in kinds]
     labels = np.zeros(len(snapshots), np.int16)
     for kind, matches in case.attacks:
-        place, is_attack = kinds.index(kind), matches(snapshots["flow"])
+        is_attack = matches(snapshots["flow"])
+        if kind not in kinds:
+            labels[is_attack] = UNCLEAR
+            continue
+        place = kinds.index(kind)
         # An attack keeps its kind as it winds down, when it is large enough only for another.
         is_clear = np.logical_or.accumulate(is_attack & possible[place])
         labels[is_attack] = np.where(is_clear, place + 1, UNCLEAR)[is_attack]

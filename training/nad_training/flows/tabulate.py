@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nad_agent import SECOND
 from nad_agent.capture.files import CaptureFile
 from nad_agent.detectors.attacks.features import FEATURES, feature_matrix
 from nad_agent.detectors.attacks.manifest import BENIGN
@@ -17,14 +16,13 @@ from nad_agent.meter.meter import Meter
 from nad_agent.meter.outbox import FLOW, SNAPSHOT
 from nad_agent.meter.records import Records
 from nad_agent.meter.streams import EVERY_SNAPSHOT, SNAPSHOTS
-from nad_training.corpus.catalogue import Entry, matches_rule
+from nad_training.corpus.catalogue import Entry, flow_times, matches_rule
 from nad_training.flows.plan import Job
-from nad_training.flows.verdicts import Verdicts, flow_times
+from nad_training.flows.verdicts import Verdicts
 from nad_training.flows.writers import WRITERS
 
 # Of the flow CSV's columns, those that a snapshot's row starts with.
 _IDENTITY = ("Flow ID", "Src IP", "Src Port", "Dst IP", "Dst Port", "Protocol", "Timestamp")
-_ROUNDING = 1000  # manifests give times to the millisecond
 
 
 class Options(NamedTuple):
@@ -102,10 +100,7 @@ def _labels(flows: Records, entries: Sequence[Entry]) -> Column:
     first, last = flow_times(flows)
     places = np.full(len(flows), len(entries))
     for place, entry in reversed(list(enumerate(entries))):
-        if (truth := entry.truth).family:
-            is_then = (last >= truth.start * SECOND - _ROUNDING) & (
-                first <= truth.end * SECOND + _ROUNDING
-            )
-            places[is_then & matches_rule(entry.rule, flows)] = place
+        if entry.truth.family:
+            places[entry.truth.overlaps(first, last) & matches_rule(entry.rule, flows)] = place
     names = (*(entry.truth.family for entry in entries), BENIGN)
     return np.take([name.encode() for name in names], places)

@@ -15,7 +15,7 @@ from nad_agent.meter.records import TCP, UDP, Records
 from nad_agent.meter.streams import SNAPSHOTS, Batch
 from nad_agent.sensor import Sensor
 from nad_agent.settings import SensorSettings
-from nad_training.corpus.catalogue import within
+from nad_training.corpus.catalogue import flow_times, within
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -63,12 +63,6 @@ class Verdicts:
             "Kind": np.array(kinds)[owners],
             "Score": np.maximum(scores, of_incident).round(4),
         }
-
-
-def flow_times(flows: Records) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Of each row's first and last packet, since the epoch."""
-    row = flows["row"]
-    return row["stamp"], row["stamp"] + row["last"] - row["first"]
 
 
 def _flow_keys(flows: Records) -> NDArray[np.uint64]:
