@@ -62,7 +62,7 @@ class OnnxModel:
 
         path, manifest = self._path, self._manifest
         try:
-            session = runtime.Session(path.read_bytes())
+            session = runtime.session_of(path)
             answers = session.probabilities(np.array(manifest.known_rows, np.float32))
             expected = np.array(manifest.models[self._detector].known_answers)
         except OSError as error:

@@ -1,6 +1,8 @@
 """onnxruntime, set up for a sensor: one quiet thread, and no telemetry."""
 
 import os
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,3 +34,14 @@ class Session:
             for at in range(0, max(1, len(rows)), _ROWS_AT_ONCE)
         ]
         return np.asarray(np.concatenate(parts).clip(0, 1))
+
+
+def session_of(path: Path) -> Session:
+    """Parsing takes longer than a small capture does, so an unchanged file is parsed once."""
+    status = path.stat()
+    return _parsed(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=2)
+def _parsed(path: Path, version: object) -> Session:
+    return Session(path.read_bytes())
