@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nad_agent.detectors.attacks.features import feature_matrix
+from nad_agent.detectors.attacks.features import FEATURES, feature_matrix
 from nad_agent.detectors.attacks.verdicts import parties
 from nad_agent.meter.records import unpacked
 from nad_agent.meter.streams import EVERY_SNAPSHOT, SNAPSHOTS
@@ -103,6 +103,25 @@ def test_source_of_a_lone_syn_ack_is_its_sender():
         outside(1),
         "10.0.0.1",
     )
+
+
+def test_features_of_a_refused_scan_are_under_their_names():
+    wire = Wire()
+    for port in range(1, 21):
+        wire.tcp(port / 100, ("10.0.0.1", 5555), ("10.0.0.2", port), SYN)
+        if port % 4 == 0:
+            wire.tcp(port / 100, ("10.0.0.2", port), ("10.0.0.1", 5555), RST | ACK)
+    snapshots = snapshots_in(wire)
+    [last] = np.flatnonzero(snapshots["flow"]["ends"]["destination_port"] == 16)
+    expected = {
+        "is_tcp": 1, "is_udp": 0, "is_refused": 1, "packets_out": 1, "packets_in": 1,
+        "syn_share": 1, "rst_share": 0, "source_flows": 20, "source_peers": 1, "pair_ports": 20,
+        "pair_refused": 0.25, "channel_flows": 1, "pair_system_ports": 1, "pair_repeats": 0,
+        "pair_hours_suspect": 20, "subnet_hosts": 0,
+    }  # fmt: skip
+    features = dict(zip(FEATURES, feature_matrix(snapshots)[last], strict=True))
+    assert {name: features[name] for name in expected} == expected
+    assert np.array_equal(feature_matrix(snapshots[::-2]), feature_matrix(snapshots)[::-2])
 
 
 def test_features_do_not_depend_on_addresses_or_ports():

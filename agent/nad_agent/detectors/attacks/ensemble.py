@@ -86,7 +86,7 @@ class Ensemble:
         answers: dict[str, FeatureRows] = {}
         if not len(kept):
             return kept, answers
-        rows = self.rows(snapshots if len(kept) == len(snapshots) else snapshots.take(kept))
+        rows = self.rows(snapshots)[kept]  # a row costs less to compute than a snapshot to copy
         # AE2 goes first: it costs far less, and spares EBF the rows that it is sure are benign.
         for detector in sorted(self.scorers, key=lambda name: name == EBF):
             predict, thresholds = self.scorers[detector]

@@ -4,278 +4,429 @@ Addresses, port numbers, hop limits, windows and clock times are left out: they 
 which network made a capture. "Out" is the direction of whoever sent first.
 """
 
-from collections.abc import Iterator
-
+import cython
 import numpy as np
+from cython.cimports.nad_agent._c import SECOND, WritableBytes, i64, memory_of, u32, u64
+from cython.cimports.nad_agent.detectors.attacks._features import (
+    ACK_PLACE,
+    FIN_PLACE,
+    RST_PLACE,
+    SYN_PLACE,
+    FlowTest,
+    SnapshotArray,
+    ValueArray,
+    sqrt,
+)
+from cython.cimports.nad_agent.meter import _flow as known
+from cython.cimports.nad_agent.meter._flow import (
+    ContextRef,
+    CountsRef,
+    DialogueRef,
+    FlowRef,
+    LoadRef,
+    SideRef,
+    SnapshotRef,
+    StatRef,
+    TallyRef,
+    inward,
+    outward,
+)
+from cython.cimports.nad_agent.meter._wire import ICMP, ICMPV6, TCP, UDP
 from numpy.typing import NDArray
 
-from nad_agent import SECOND
-from nad_agent.meter.outbox import FACTS, SNAPSHOT
-from nad_agent.meter.records import (
-    ICMP,
-    ICMPV6,
-    TCP,
-    UDP,
-    Records,
-    deviation,
-    flag_count,
-    from_first_sender,
-    mean,
-    ratio,
-)
+from nad_agent.meter.outbox import SNAPSHOT
+from nad_agent.meter.records import Records
 
-Features = Iterator[tuple[str, NDArray[np.generic]]]
+_FIRST_CLIENT_PORT = cython.declare(u32, 1024)
+_LEAST_SPAN = cython.declare(cython.double, 0.05)  # seconds; a rate over less is noise
 
-_FIRST_CLIENT_PORT = 1024
-_LEAST_SPAN = 0.05  # seconds; a rate over less is noise
-
-# Scope to the members that it counts distinct.
-_SCOPES = {
-    "source": ("peers", "ports"),
-    "destination": ("peers", "ports"),
-    "pair": ("ports",),
-    "service": ("peers",),
-    "sweep": ("peers",),
-    "channel": (),
-}
+# The members that a scope counts distinct.
+_PEERS = cython.declare(cython.int, 1)
+_PORTS = cython.declare(cython.int, 2)
 
 
 def feature_matrix(snapshots: Records) -> NDArray[np.float32]:
     """One row per snapshot, one column per name in `FEATURES`."""
-    columns = np.empty((len(FEATURES), len(snapshots)), np.float32)
-    for column, (_, values) in zip(columns, _features(snapshots), strict=True):
-        column[:] = values
-    return np.ascontiguousarray(columns.T)
+    snapshots = np.ascontiguousarray(snapshots, SNAPSHOT)
+    structs: SnapshotArray = cython.cast(SnapshotArray, memory_of(snapshots))
+    matrix = np.empty((len(snapshots), len(FEATURES)), np.float32)
+    out: _Writer = _Writer()
+    out.values = cython.cast(ValueArray, memory_of(matrix))
+    number: i64
+    for number in range(len(snapshots)):
+        _features(out, cython.address(structs[number]))
+    return matrix
 
 
-def looks_like_reply(flows: Records) -> NDArray[np.bool_]:
-    """Whether the first packet is of a sort that is sent in answer to another."""
-    ends, out = flows["ends"], flows["row"]["forward"]
-    is_icmp = np.isin(ends["protocol"], (ICMP, ICMPV6))
-    is_icmp_request = np.isin(ends["icmp_type"], (8, 13, 17, 128))
-    from_service = (ends["source_port"] < _FIRST_CLIENT_PORT) & (
-        ends["destination_port"] >= _FIRST_CLIENT_PORT
-    )
-    began_as_reply = (
-        (flows["began_backward"] > 0)
-        | (is_icmp & ~is_icmp_request)
-        | (flag_count(out, "RST") == out["length"]["count"])
-        | (from_service & (flag_count(out, "SYN") == 0))
-    )
-    driver = from_first_sender(flows, out, flows["row"]["backward"])
-    mostly_replies = 2 * driver["reply_packets"] > driver["length"]["count"]
-    return np.asarray(np.where(flows["is_turned"], mostly_replies, began_as_reply))
+def looks_like_reply(snapshots: Records) -> NDArray[np.bool_]:
+    """Whether each flow's first packet is of a sort that is sent in answer to another."""
+    return _each_flow(snapshots, _looks_like_reply)
 
 
-def is_satisfied(flows: Records) -> NDArray[np.bool_]:
-    """Whether the first sender's last request was answered, and it is reading the answer."""
-    has_asked = flows["facts"] & FACTS["asked"] > 0
-    is_answered = flows["data_was_backward"] != flows["began_backward"]
-    return np.asarray(has_asked & is_answered & ~_is_stalling(flows))
+def is_satisfied(snapshots: Records) -> NDArray[np.bool_]:
+    """Whether each first sender's last request was answered, and it is reading the answer."""
+    return _each_flow(snapshots, _is_satisfied)
 
 
-def _is_stalling(flows: Records) -> NDArray[np.bool_]:
-    source, destination = flows["source"]["is_full"], flows["destination"]["is_full"]
-    return np.asarray(np.where(flows["began_backward"], destination, source), bool)
+@cython.cfunc
+def _each_flow(snapshots: Records, test: FlowTest) -> NDArray[np.bool_]:
+    snapshots = np.ascontiguousarray(snapshots, SNAPSHOT)
+    structs: SnapshotArray = cython.cast(SnapshotArray, memory_of(snapshots))
+    results = np.empty(len(snapshots), bool)
+    marks: WritableBytes = results.view(np.uint8)
+    number: i64
+    for number in range(len(snapshots)):
+        marks[number] = test(cython.address(structs[number].flow))
+    return results
 
 
-def _features(snapshots: Records) -> Features:
-    yield from _flow(snapshots["flow"], snapshots["time"])
-    for scope, members in _SCOPES.items():
-        context = snapshots[scope]
-        for name, values in _context(context, members):
-            yield f"{scope}_{name}", values
-    for scope in ("source", "service", "channel"):
-        for name, values in _sessions(snapshots[scope]):
-            yield f"{scope}_{name}", values
-    yield from _relations(snapshots)
-    # Models of format 1 know only those above.
-    yield from _progress(snapshots["flow"])
-    yield from _service_given(snapshots)
-    yield from _last_dialogue(snapshots["channel"]["dialogue"])
-    yield from _subnet(snapshots)
-    yield from _hours(snapshots)
+@cython.final
+@cython.cclass
+class _Writer:
+    """Takes each feature's value; or, until it has room for those, its name."""
 
+    values: ValueArray
+    count: i64
+    names: list[str]
+    part: str  # the scope or direction, for which `{}` stands in a name
 
-def _flow(flows: Records, now: NDArray[np.int64]) -> Features:
-    ends, row = flows["ends"], flows["row"]
-    out = from_first_sender(flows, row["forward"], row["backward"])
-    back = from_first_sender(flows, row["backward"], row["forward"])
-    yield "is_tcp", ends["protocol"] == TCP
-    yield "is_udp", ends["protocol"] == UDP
-    yield "is_headless", ends["headless"]
-    yield "is_to_group", _is_to_group(flows)
-    yield "looks_like_reply", looks_like_reply(flows)
-    yield "began_with_syn_ack", flows["began_backward"] > flows["is_turned"]
-    for fact in ("answered", "refused", "established", "ended", "greeted"):
-        yield f"is_{fact}", flows["facts"] & FACTS[fact] > 0
-    yield "age", np.minimum(now - flows["began"], 120 * SECOND) / SECOND
-    yield "duration", (row["last"] - row["first"]) / SECOND
-    yield "longest_gap", row["gap"]["high"] / SECOND
-    yield "turns", flows["turns"]
-    yield "fresh_packets", flows["fresh_packets"]
-    fresh_seconds = np.maximum(flows["fresh_time"] / SECOND, _LEAST_SPAN)
-    yield "fresh_rate", flows["fresh_packets"] / fresh_seconds
-    for name, side in (("out", out), ("in", back)):
-        yield f"packets_{name}", side["length"]["count"]
-        yield f"data_packets_{name}", side["data_packets"]
-        yield f"bytes_{name}", side["length"]["total"]
-        yield f"first_size_{name}", side["first_payload"]
-        yield f"mean_size_{name}", ratio(side["length"]["total"], side["data_packets"])
-        yield f"size_variation_{name}", _size_variation(side)
-    packets = out["length"]["count"]
-    yield "reply_share", ratio(back["length"]["count"], packets)
-    yield "header_size", out["least_header"]
-    yield "gap_variation", ratio(deviation(out["gap"]), mean(out["gap"]))
-    yield "resent_share", ratio(out["retransmissions"], packets)
-    for flag in ("SYN", "ACK", "FIN", "RST"):
-        yield f"{flag.lower()}_share", ratio(flag_count(out, flag), packets)
-
-
-def _is_to_group(flows: Records) -> NDArray[np.bool_]:
-    """Multicast or broadcast."""
-    high, low = flows["ends"]["destination"]["high"], flows["ends"]["destination"]["low"]
-    is_broadcast = (low == 0xFFFF_FFFF_FFFF) | (flows["destination"]["mac"] == 0xFFFF_FFFF_FFFF)
-    return np.asarray((high >> 56 == 0xFF) | (low >> 28 == 0xFFFF_E) | is_broadcast)
-
-
-def _size_variation(side: Records) -> NDArray[np.float64]:
-    """Of the packets that carry data. A tool repeats one message; a program's vary."""
-    length = side["length"]
-    squares = length["spread"] + length["total"] * mean(length)
-    return np.sqrt(np.maximum(ratio(squares * side["data_packets"], length["total"] ** 2) - 1, 0))
-
-
-def _context(context: Records, members: tuple[str, ...]) -> Features:
-    recent, past = context["recent"], context["past"]
-    yield "recent_flows", recent["flows"]
-    yield "recent_packet_rate", recent["packets_out"] / _span(recent)
-    yield "recent_answered", _share(recent["answered"], recent["flows"])
-    yield "flows", past["flows"]
-    yield "flow_rate", past["flows"] / _span(past)
-    yield "refused", _share(past["refused"], past["flows"])
-    yield "established", _share(past["established"], past["flows"])
-    yield "served", _share(past["served"], past["flows"])
-    yield "packets_per_flow", past["packets_out"] / np.maximum(past["flows"], 1)
-    for member in members:
-        yield f"recent_{member}", recent[member]
-        yield member, past[member]
-        yield f"{member}_per_flow", _share(past[member], past["flows"])
-
-
-def _sessions(context: Records) -> Features:
-    """What the scope's conversations are like."""
-    past = context["past"]
-    flows = np.maximum(past["flows"], 1)
-    yield "open", context["open"]
-    yield "ended", _share(past["ended"], past["established"])
-    yield "asked", _share(past["asked"], past["flows"])
-    yield "greeted", _share(past["greeted"], past["flows"])
-    yield "same_request", _share(past["same_request"], past["asked"])
-    yield "same_size", _share(past["same_size"], past["ended"])
-    yield "turns", ratio(past["turns"], past["ended"])
-    yield "lifetime", ratio(past["seconds"], past["ended"])
-    yield "bytes_out", past["bytes_out"] / flows
-    yield "bytes_in", past["bytes_in"] / flows
-
-
-def _relations(snapshots: Records) -> Features:
-    source, destination = snapshots["source"]["past"], snapshots["destination"]["past"]
-    pair, channel = snapshots["pair"]["past"], snapshots["channel"]["past"]
-    sweep, arriving = snapshots["sweep"]["past"], snapshots["destination"]["recent"]
-    yield "destination_same_port", _share(destination["same_source_port"], destination["flows"])
-    yield "source_next_door", _share(source["same_subnet"], source["flows"])
-    yield "sweep_next_door", _share(sweep["same_subnet"], sweep["flows"])
-    yield "destination_packet_size", ratio(arriving["bytes_out"], arriving["packets_out"])
-    yield "pair_share_of_source", _share(pair["flows"], source["flows"])
-    yield "pair_share_of_destination", _share(pair["flows"], destination["flows"])
-    service = snapshots["service"]["past"]
-    yield "service_share_of_destination", _share(service["flows"], destination["flows"])
-    yield "pair_same_port", _share(pair["same_source_port"], pair["flows"])
-    yield "pair_repeats", pair["flows"].astype(float) - pair["ports"]
-    yield "pair_next_port", _share(pair["next_port"], pair["flows"])
-    # Only among many ports, where it tells a list of services from a random draw.
-    is_spread = (pair["ports"] >= 16) & (32 * pair["ports"] >= pair["flows"])
-    yield "pair_system_ports", _share(pair["system_port"], pair["flows"]) * is_spread
-    yield "channel_span", _span(channel)
-    yield "pair_mirrored", _share(snapshots["flows_back"], pair["flows"])
-    yield "source_mirrored", _share(snapshots["flows_to_source"], source["flows"])
-    yield "destination_mirrored", _share(snapshots["flows_by_destination"], destination["flows"])
-
-
-def _progress(flows: Records) -> Features:
-    out = from_first_sender(flows, flows["row"]["forward"], flows["row"]["backward"])
-    yield "futile_share", ratio(out["futile_packets"], out["length"]["count"])
-    yield "is_satisfied", is_satisfied(flows)
-    yield "is_stalling", _is_stalling(flows)
-    yield "is_refusal", flows["is_refusal"]
-    yield "has_expired", flows["has_expired"]
-    yield "replies_sent", flows["dialogue"]["replies_sent"]
-
-
-def _service_given(snapshots: Records) -> Features:
-    """Whether the other side serves these requests, and whether their sender waits for it."""
-    source, pair = snapshots["source"]["past"], snapshots["pair"]["past"]
-    arriving = snapshots["destination"]["recent"]
-    yield "pair_expired", _share(pair["expired"], pair["flows"])
-    yield "source_expired", _share(source["expired"], source["flows"])
-    yield "source_reply_share", ratio(source["packets_in"], source["packets_out"])
-    yield "source_served_bytes", ratio(source["bytes_in"], source["served"])
-    yield "destination_reply_share", ratio(arriving["packets_in"], arriving["packets_out"])
-    yield "destination_amplification", ratio(arriving["bytes_in"], arriving["bytes_out"])
-    own_packets = snapshots["pair"]["recent"]["packets_out"]
-    yield "pair_share_of_packets", _share(own_packets, arriving["packets_out"])
-    for scope in ("service", "channel"):
-        past = snapshots[scope]["past"]
-        yield f"{scope}_same_reply", _share(past["same_reply"], past["ended"])
-        yield f"{scope}_rejected", _share(past["rejected"], past["ended"])
-        yield f"{scope}_overlapping", _share(past["overlapping"], past["flows"])
-        yield f"{scope}_concurrency", past["seconds"] / _span(past)
-
-
-def _last_dialogue(dialogue: Records) -> Features:
-    """A failed login ends on a short verdict. One that succeeds goes on to do some work."""
-    for number in range(3):
-        yield f"last_reply_{number + 1}", dialogue["replies"][:, number]
-    for name in ("request", "reply_wait", "repeated_replies", "replies_sent", "server_ended"):
-        yield f"last_{name}", dialogue[name]
-
-
-def _subnet(snapshots: Records) -> Features:
-    load = snapshots["subnet"]
-    yield "subnet_packets", load["packets_out"]
-    yield "subnet_hosts", load["hosts"]
-    yield "subnet_packets_per_host", ratio(load["packets_out"], load["hosts"])
-    yield "subnet_packet_size", ratio(load["bytes_out"], load["packets_out"])
-    yield "subnet_reply_share", ratio(load["packets_in"], load["packets_out"])
-    yield "subnet_answered", ratio(load["answered"], load["flows"])
-    own_packets = snapshots["source"]["recent"]["packets_out"]
-    yield "source_share_of_subnet", _share(own_packets, load["packets_out"])
-
-
-def _hours(snapshots: Records) -> Features:
-    for scope in ("sweep", "pair", "service", "channel"):
-        tally = snapshots["hours"][scope]
-        suspect = tally["suspect"]
-        yield f"{scope}_hours_suspect", suspect
-        yield f"{scope}_hours_suspect_share", ratio(suspect, tally["flows"])
-        yield f"{scope}_hours_alike", ratio(tally["alike"], suspect)
-        if scope != "channel":
-            yield f"{scope}_hours_members", tally["members"]
-        if scope in ("sweep", "pair"):
-            yield f"{scope}_hours_novelty", ratio(tally["members"], suspect)
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def put(self, name: str, value: cython.double) -> cython.void:
+        if self.values:
+            self.values[self.count] = value
+            self.count += 1
         else:
-            yield f"{scope}_hours_rejected", ratio(tally["rejected"], suspect)
+            self.put_name(name)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def put_name(self, name: str) -> cython.void:
+        self.names.append(name.format(self.part))
 
 
-def _span(counts: Records) -> NDArray[np.float64]:
-    """At least a second, so that a lone burst does not read as a high rate."""
-    return np.asarray(np.maximum((counts["until"] - counts["since"]) / SECOND, 1))
+@cython.cfunc
+@cython.exceptval(check=False)
+def _features(out: _Writer, snapshot: SnapshotRef) -> cython.void:
+    _flow(out, cython.address(snapshot.flow), snapshot.time)
+    _context(out, "source", cython.address(snapshot.source), _PEERS | _PORTS)
+    _context(out, "destination", cython.address(snapshot.destination), _PEERS | _PORTS)
+    _context(out, "pair", cython.address(snapshot.pair), _PORTS)
+    _context(out, "service", cython.address(snapshot.service), _PEERS)
+    _context(out, "sweep", cython.address(snapshot.sweep), _PEERS)
+    _context(out, "channel", cython.address(snapshot.channel), 0)
+    _sessions(out, "source", cython.address(snapshot.source))
+    _sessions(out, "service", cython.address(snapshot.service))
+    _sessions(out, "channel", cython.address(snapshot.channel))
+    _relations(out, snapshot)
+    # Models of format 1 know only those above.
+    _progress(out, cython.address(snapshot.flow))
+    _service_given(out, snapshot)
+    _repetition(out, "service", cython.address(snapshot.service.past))
+    _repetition(out, "channel", cython.address(snapshot.channel.past))
+    _last_dialogue(out, cython.address(snapshot.channel.dialogue))
+    _subnet(out, cython.address(snapshot.subnet), snapshot.source.recent.packets_out)
+    _probes(out, "sweep", cython.address(snapshot.hours.sweep))
+    _probes(out, "pair", cython.address(snapshot.hours.pair))
+    _logins(out, "service", cython.address(snapshot.hours.service), True)
+    _logins(out, "channel", cython.address(snapshot.hours.channel), False)
 
 
-def _share(part: NDArray[np.number], whole: NDArray[np.number]) -> NDArray[np.float64]:
+@cython.cfunc
+@cython.exceptval(check=False)
+def _flow(out: _Writer, flow: FlowRef, now: i64) -> cython.void:
+    out.put("is_tcp", flow.ends.protocol == TCP)
+    out.put("is_udp", flow.ends.protocol == UDP)
+    out.put("is_headless", flow.ends.headless)
+    out.put("is_to_group", _is_to_group(flow))
+    out.put("looks_like_reply", _looks_like_reply(flow))
+    out.put("began_with_syn_ack", flow.began_backward > flow.is_turned)
+    out.put("is_answered", flow.facts & known.ANSWERED != 0)
+    out.put("is_refused", flow.facts & known.REFUSED != 0)
+    out.put("is_established", flow.facts & known.ESTABLISHED != 0)
+    out.put("is_ended", flow.facts & known.ENDED != 0)
+    out.put("is_greeted", flow.facts & known.GREETED != 0)
+    out.put("age", _seconds(min(now - flow.began, 120 * SECOND)))
+    out.put("duration", _seconds(flow.row.last - flow.row.first))
+    out.put("longest_gap", _seconds(flow.row.gap.high))
+    out.put("turns", flow.turns)
+    out.put("fresh_packets", flow.fresh_packets)
+    out.put("fresh_rate", flow.fresh_packets / max(_seconds(flow.fresh_time), _LEAST_SPAN))
+    sender: SideRef = outward(flow)
+    _side(out, "out", sender)
+    _side(out, "in", inward(flow))
+    packets: u32 = sender.length.count
+    gap: StatRef = cython.address(sender.gap)
+    out.put("reply_share", _ratio(inward(flow).length.count, packets))
+    out.put("header_size", sender.least_header)
+    out.put("gap_variation", _ratio(sqrt(_ratio(gap.spread, gap.count - 1.0)), _mean(gap)))
+    out.put("resent_share", _ratio(sender.retransmissions, packets))
+    out.put("syn_share", _ratio(sender.flags[SYN_PLACE], packets))
+    out.put("ack_share", _ratio(sender.flags[ACK_PLACE], packets))
+    out.put("fin_share", _ratio(sender.flags[FIN_PLACE], packets))
+    out.put("rst_share", _ratio(sender.flags[RST_PLACE], packets))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _side(out: _Writer, direction: str, side: SideRef) -> cython.void:
+    out.part = direction
+    length: StatRef = cython.address(side.length)
+    out.put("packets_{}", length.count)
+    out.put("data_packets_{}", side.data_packets)
+    out.put("bytes_{}", length.total)
+    out.put("first_size_{}", side.first_payload)
+    out.put("mean_size_{}", _ratio(length.total, side.data_packets))
+    # Of the packets that carry data. A tool repeats one message; a program's vary.
+    squares: cython.double = length.spread + length.total * _mean(length)
+    excess: cython.double = _ratio(squares * side.data_packets, length.total * length.total) - 1
+    out.put("size_variation_{}", sqrt(max(excess, 0)))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _is_to_group(flow: FlowRef) -> cython.bint:
+    """Multicast or broadcast."""
+    low: u64 = flow.ends.destination.low
+    all_ones: u64 = 0xFFFF_FFFF_FFFF
+    is_broadcast: cython.bint = all_ones in (low, flow.destination.mac)
+    return flow.ends.destination.high >> 56 == 0xFF or low >> 28 == 0xFFFF_E or is_broadcast
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _looks_like_reply(flow: FlowRef) -> cython.bint:
+    sender: SideRef = outward(flow)
+    if flow.is_turned:
+        return 2 * sender.reply_packets > sender.length.count
+    is_icmp: cython.bint = flow.ends.protocol in (ICMP, ICMPV6)
+    from_service: cython.bint = (
+        flow.ends.source_port < _FIRST_CLIENT_PORT <= flow.ends.destination_port
+    )
+    return (
+        flow.began_backward != 0
+        or (is_icmp and flow.ends.icmp_type not in (8, 13, 17, 128))  # the requests
+        or sender.flags[RST_PLACE] == sender.length.count
+        or (from_service and sender.flags[SYN_PLACE] == 0)
+    )
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _is_satisfied(flow: FlowRef) -> cython.bint:
+    is_answered: cython.bint = flow.data_was_backward != flow.began_backward
+    return flow.facts & known.ASKED != 0 and is_answered and not _is_stalling(flow)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _is_stalling(flow: FlowRef) -> cython.bint:
+    return (flow.destination.is_full if flow.began_backward else flow.source.is_full) != 0
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _context(out: _Writer, scope: str, context: ContextRef, members: cython.int) -> cython.void:
+    out.part = scope
+    recent: CountsRef = cython.address(context.recent)
+    past: CountsRef = cython.address(context.past)
+    out.put("{}_recent_flows", recent.flows)
+    out.put("{}_recent_packet_rate", recent.packets_out / _span(recent))
+    out.put("{}_recent_answered", _share(recent.answered, recent.flows))
+    out.put("{}_flows", past.flows)
+    out.put("{}_flow_rate", past.flows / _span(past))
+    out.put("{}_refused", _share(past.refused, past.flows))
+    out.put("{}_established", _share(past.established, past.flows))
+    out.put("{}_served", _share(past.served, past.flows))
+    out.put("{}_packets_per_flow", _per_flow(past.packets_out, past))
+    if members & _PEERS:
+        out.put("{}_recent_peers", recent.peers)
+        out.put("{}_peers", past.peers)
+        out.put("{}_peers_per_flow", _share(past.peers, past.flows))
+    if members & _PORTS:
+        out.put("{}_recent_ports", recent.ports)
+        out.put("{}_ports", past.ports)
+        out.put("{}_ports_per_flow", _share(past.ports, past.flows))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _sessions(out: _Writer, scope: str, context: ContextRef) -> cython.void:
+    """What the scope's conversations are like."""
+    out.part = scope
+    past: CountsRef = cython.address(context.past)
+    out.put("{}_open", context.open)
+    out.put("{}_ended", _share(past.ended, past.established))
+    out.put("{}_asked", _share(past.asked, past.flows))
+    out.put("{}_greeted", _share(past.greeted, past.flows))
+    out.put("{}_same_request", _share(past.same_request, past.asked))
+    out.put("{}_same_size", _share(past.same_size, past.ended))
+    out.put("{}_turns", _ratio(past.turns, past.ended))
+    out.put("{}_lifetime", _ratio(past.seconds, past.ended))
+    out.put("{}_bytes_out", _per_flow(past.bytes_out, past))
+    out.put("{}_bytes_in", _per_flow(past.bytes_in, past))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _relations(out: _Writer, snapshot: SnapshotRef) -> cython.void:
+    source: CountsRef = cython.address(snapshot.source.past)
+    destination: CountsRef = cython.address(snapshot.destination.past)
+    arriving: CountsRef = cython.address(snapshot.destination.recent)
+    pair: CountsRef = cython.address(snapshot.pair.past)
+    sweep: CountsRef = cython.address(snapshot.sweep.past)
+    out.put("destination_same_port", _share(destination.same_source_port, destination.flows))
+    out.put("source_next_door", _share(source.same_subnet, source.flows))
+    out.put("sweep_next_door", _share(sweep.same_subnet, sweep.flows))
+    out.put("destination_packet_size", _ratio(arriving.bytes_out, arriving.packets_out))
+    out.put("pair_share_of_source", _share(pair.flows, source.flows))
+    out.put("pair_share_of_destination", _share(pair.flows, destination.flows))
+    out.put("service_share_of_destination", _share(snapshot.service.past.flows, destination.flows))
+    out.put("pair_same_port", _share(pair.same_source_port, pair.flows))
+    out.put("pair_repeats", cython.cast(cython.double, pair.flows) - pair.ports)
+    out.put("pair_next_port", _share(pair.next_port, pair.flows))
+    # Only among many ports, where it tells a list of services from a random draw.
+    is_spread: cython.bint = pair.ports >= 16 and 32 * pair.ports >= pair.flows
+    out.put("pair_system_ports", _share(pair.system_port, pair.flows) if is_spread else 0)
+    out.put("channel_span", _span(cython.address(snapshot.channel.past)))
+    out.put("pair_mirrored", _share(snapshot.flows_back, pair.flows))
+    out.put("source_mirrored", _share(snapshot.flows_to_source, source.flows))
+    out.put("destination_mirrored", _share(snapshot.flows_by_destination, destination.flows))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _progress(out: _Writer, flow: FlowRef) -> cython.void:
+    out.put("futile_share", _ratio(outward(flow).futile_packets, outward(flow).length.count))
+    out.put("is_satisfied", _is_satisfied(flow))
+    out.put("is_stalling", _is_stalling(flow))
+    out.put("is_refusal", flow.is_refusal)
+    out.put("has_expired", flow.has_expired)
+    out.put("replies_sent", flow.dialogue.replies_sent)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _service_given(out: _Writer, snapshot: SnapshotRef) -> cython.void:
+    """Whether the other side serves these requests."""
+    source: CountsRef = cython.address(snapshot.source.past)
+    arriving: CountsRef = cython.address(snapshot.destination.recent)
+    out.put("pair_expired", _share(snapshot.pair.past.expired, snapshot.pair.past.flows))
+    out.put("source_expired", _share(source.expired, source.flows))
+    out.put("source_reply_share", _ratio(source.packets_in, source.packets_out))
+    out.put("source_served_bytes", _ratio(source.bytes_in, source.served))
+    out.put("destination_reply_share", _ratio(arriving.packets_in, arriving.packets_out))
+    out.put("destination_amplification", _ratio(arriving.bytes_in, arriving.bytes_out))
+    out.put("pair_share_of_packets", _share(snapshot.pair.recent.packets_out, arriving.packets_out))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _repetition(out: _Writer, scope: str, past: CountsRef) -> cython.void:
+    """Whether the answers are alike, and whether the sender waits for them."""
+    out.part = scope
+    out.put("{}_same_reply", _share(past.same_reply, past.ended))
+    out.put("{}_rejected", _share(past.rejected, past.ended))
+    out.put("{}_overlapping", _share(past.overlapping, past.flows))
+    out.put("{}_concurrency", past.seconds / _span(past))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _last_dialogue(out: _Writer, dialogue: DialogueRef) -> cython.void:
+    """A failed login ends on a short verdict. One that succeeds goes on to do some work."""
+    out.put("last_reply_1", dialogue.replies[0])
+    out.put("last_reply_2", dialogue.replies[1])
+    out.put("last_reply_3", dialogue.replies[2])
+    out.put("last_request", dialogue.request)
+    out.put("last_reply_wait", dialogue.reply_wait)
+    out.put("last_repeated_replies", dialogue.repeated_replies)
+    out.put("last_replies_sent", dialogue.replies_sent)
+    out.put("last_server_ended", dialogue.server_ended)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _subnet(out: _Writer, load: LoadRef, own_packets: u64) -> cython.void:
+    out.put("subnet_packets", load.packets_out)
+    out.put("subnet_hosts", load.hosts)
+    out.put("subnet_packets_per_host", _ratio(load.packets_out, load.hosts))
+    out.put("subnet_packet_size", _ratio(load.bytes_out, load.packets_out))
+    out.put("subnet_reply_share", _ratio(load.packets_in, load.packets_out))
+    out.put("subnet_answered", _ratio(load.answered, load.flows))
+    out.put("source_share_of_subnet", _share(own_packets, load.packets_out))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _hours(out: _Writer, scope: str, tally: TallyRef, has_members: cython.bint) -> cython.void:
+    out.part = scope
+    out.put("{}_hours_suspect", tally.suspect)
+    out.put("{}_hours_suspect_share", _ratio(tally.suspect, tally.flows))
+    out.put("{}_hours_alike", _ratio(tally.alike, tally.suspect))
+    if has_members:
+        out.put("{}_hours_members", tally.members)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _probes(out: _Writer, scope: str, tally: TallyRef) -> cython.void:
+    _hours(out, scope, tally, True)
+    out.put("{}_hours_novelty", _ratio(tally.members, tally.suspect))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _logins(out: _Writer, scope: str, tally: TallyRef, has_members: cython.bint) -> cython.void:
+    _hours(out, scope, tally, has_members)
+    out.put("{}_hours_rejected", _ratio(tally.rejected, tally.suspect))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _ratio(part: cython.double, whole: cython.double) -> cython.double:
+    return part / whole if whole > 0 else 0
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _share(part: cython.double, whole: cython.double) -> cython.double:
     # An outcome can be counted in a later window than its flow.
-    return np.minimum(ratio(part, whole), 1)
+    return min(_ratio(part, whole), 1)
 
 
-FEATURES = tuple(name for name, _ in _features(np.zeros(0, SNAPSHOT)))
+@cython.cfunc
+@cython.exceptval(check=False)
+def _per_flow(total: cython.double, counts: CountsRef) -> cython.double:
+    return total / max(counts.flows, 1)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _mean(stat: StatRef) -> cython.double:
+    return _ratio(stat.total, stat.count)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _seconds(microseconds: cython.double) -> cython.double:
+    return microseconds / SECOND
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _span(counts: CountsRef) -> cython.double:
+    """At least a second, so that a lone burst does not read as a high rate."""
+    return max(_seconds(counts.until - counts.since), 1)
+
+
+def _names() -> tuple[str, ...]:
+    blank = np.zeros(1, SNAPSHOT)
+    out: _Writer = _Writer()
+    out.names = []
+    _features(out, cython.cast(SnapshotRef, memory_of(blank)))
+    return tuple(out.names)
+
+
+FEATURES = _names()

@@ -38,7 +38,7 @@ def is_large_enough(snapshots: Records, kind: Kind) -> Marks:
             return is_large | is_slow | _is_repeated_guessing(snapshots["channel"])
         case kinds.SLOW_DOS:
             is_crowd = snapshots["service"]["open"] >= floors.HELD_AFTER_SERVICE
-            return is_large & (is_crowd | ~is_satisfied(snapshots["flow"]))
+            return is_large & (is_crowd | ~is_satisfied(snapshots))
         case kinds.FLOOD | kinds.REFLECTION:
             return is_large | is_spread(snapshots)
     return is_large

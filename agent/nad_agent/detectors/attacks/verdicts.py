@@ -64,7 +64,7 @@ def findings_of(snapshots: Records, judgement: Judgement) -> list[Flagged]:
     )
     sources, destinations, ports, macs = (column.tolist() for column in subjects)
     times, protocols = snapshots["time"].tolist(), ends["protocol"].tolist()
-    replies, busy = looks_like_reply(flows).tolist(), is_busy.tolist()
+    replies, busy = looks_like_reply(snapshots).tolist(), is_busy.tolist()
     aimed = (is_busy | (snapshots["service"]["past"]["flows"] >= 8)).tolist()
     main = (2 * snapshots["pair"]["recent"]["packets_out"] > to_destination).tolist()
     # A busy flow has few snapshots for its size, so each counts for one more.

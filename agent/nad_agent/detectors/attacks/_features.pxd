@@ -1,0 +1,14 @@
+from nad_agent.meter._flow cimport FlowRef, Snapshot
+
+ctypedef Snapshot* SnapshotArray
+ctypedef float* ValueArray
+ctypedef bint (*FlowTest)(FlowRef flow) noexcept
+
+cdef enum:  # in `Side.flags`
+    FIN_PLACE = 0
+    SYN_PLACE = 1
+    RST_PLACE = 2
+    ACK_PLACE = 4
+
+cdef extern from "<math.h>" nogil:
+    double sqrt(double value)
