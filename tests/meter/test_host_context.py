@@ -122,6 +122,8 @@ def test_features_of_a_refused_scan_are_under_their_names():
     features = dict(zip(FEATURES, feature_matrix(snapshots)[last], strict=True))
     assert {name: features[name] for name in expected} == expected
     assert np.array_equal(feature_matrix(snapshots[::-2]), feature_matrix(snapshots)[::-2])
+    chosen = np.array([3, -1, 0])
+    assert np.array_equal(feature_matrix(snapshots, chosen), feature_matrix(snapshots[chosen]))
 
 
 def test_features_do_not_depend_on_addresses_or_ports():

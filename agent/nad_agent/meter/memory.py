@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-# Past this, a table gets huge pages: they save time, but each is 2 MB however little is used.
+# Past this, a table that is not sparse gets huge pages: they save time, but each is 2 MB.
 _IN_SMALL_PAGES = 1 << 20
 _KEPT_HEAP = 16 << 20
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from <malloc.h>
 
 
-def zeroed_table(count: int, dtype: DTypeLike = np.uint8) -> NDArray[Any]:
+def zeroed_table(
+    count: int, dtype: DTypeLike = np.uint8, *, is_sparse: bool = False
+) -> NDArray[Any]:
     """Unlike `np.zeros`, this never takes recycled memory, all of which would be resident."""
     memory = mmap.mmap(-1, max(1, count * np.dtype(dtype).itemsize), mmap.MAP_PRIVATE)
-    if len(memory) > _IN_SMALL_PAGES:
+    if len(memory) > _IN_SMALL_PAGES and not is_sparse:
         with suppress(OSError):  # a kernel without huge pages
             memory.madvise(mmap.MADV_NOHUGEPAGE, 0, _IN_SMALL_PAGES)
             memory.madvise(mmap.MADV_HUGEPAGE, _IN_SMALL_PAGES)

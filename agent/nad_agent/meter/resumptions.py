@@ -4,7 +4,6 @@ They show the rhythm inside a connection that stays open, which a flow's counts 
 """
 
 import cython
-import numpy as np
 from cython.cimports.nad_agent._c import SECOND, Bytes, i64, memory_of, u32
 from cython.cimports.nad_agent.meter._flow import OTHER_PACKETS, TCP_PACKETS, PacketInFlowRef
 from cython.cimports.nad_agent.meter._resumption import (
@@ -18,8 +17,8 @@ from cython.cimports.nad_agent.meter._resumption import (
 from cython.cimports.nad_agent.meter._wire import TCP
 from cython.cimports.nad_agent.meter.reader import Reader
 
+from nad_agent.meter.memory import zeroed_table
 from nad_agent.meter.outbox import record_type
-from nad_agent.meter.pages import lazy_zeros
 from nad_agent.meter.streams import Stream
 
 LEAST_PAUSE = cython.declare(i64, 2 * SECOND)
@@ -35,7 +34,7 @@ class ResumptionReader(Reader):
     def __init__(self, stream: Stream, max_flows: int) -> None:
         super().__init__(stream, max_flows)
         self.interests = TCP_PACKETS | OTHER_PACKETS
-        self.array = lazy_zeros(max_flows * cython.sizeof(Exchange), np.uint8)
+        self.array = zeroed_table(max_flows * cython.sizeof(Exchange), is_sparse=True)
         self.exchanges = cython.cast(ExchangeArray, memory_of(self.array))
 
     @cython.cfunc

@@ -1,6 +1,7 @@
 from nad_agent.meter._flow cimport FlowRef, Snapshot
 
 ctypedef Snapshot* SnapshotArray
+ctypedef const Py_ssize_t[::1] Places
 ctypedef float* ValueArray
 ctypedef bint (*FlowTest)(FlowRef flow) noexcept
 

@@ -40,8 +40,8 @@ class Ensemble:
     def streams(self) -> tuple[Stream, ...]:
         return sizes.streams_for(self._kinds)
 
-    def rows(self, snapshots: Records) -> FeatureRows:
-        return np.ascontiguousarray(feature_matrix(snapshots)[:, self._columns])
+    def rows(self, snapshots: Records, places: NDArray[np.intp] | None = None) -> FeatureRows:
+        return np.ascontiguousarray(feature_matrix(snapshots, places)[:, self._columns])
 
     def scores(self, snapshots: Records) -> NDArray[np.float32]:
         """The models' mean probability of any attack that each snapshot is large enough for."""
@@ -86,7 +86,7 @@ class Ensemble:
         answers: dict[str, FeatureRows] = {}
         if not len(kept):
             return kept, answers
-        rows = self.rows(snapshots)[kept]  # a row costs less to compute than a snapshot to copy
+        rows = self.rows(snapshots, kept)
         # AE2 goes first: it costs far less, and spares EBF the rows that it is sure are benign.
         for detector in sorted(self.scorers, key=lambda name: name == EBF):
             predict, thresholds = self.scorers[detector]

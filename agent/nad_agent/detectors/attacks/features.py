@@ -13,6 +13,7 @@ from cython.cimports.nad_agent.detectors.attacks._features import (
     RST_PLACE,
     SYN_PLACE,
     FlowTest,
+    Places,
     SnapshotArray,
     ValueArray,
     sqrt,
@@ -45,16 +46,19 @@ _PEERS = cython.declare(cython.int, 1)
 _PORTS = cython.declare(cython.int, 2)
 
 
-def feature_matrix(snapshots: Records) -> NDArray[np.float32]:
-    """One row per snapshot, one column per name in `FEATURES`."""
+def feature_matrix(
+    snapshots: Records, places: NDArray[np.intp] | None = None
+) -> NDArray[np.float32]:
+    """A row for each snapshot, or for those at these places; a column for each of `FEATURES`."""
+    chosen: Places = np.arange(len(snapshots))[slice(None) if places is None else places]
     snapshots = np.ascontiguousarray(snapshots, SNAPSHOT)
     structs: SnapshotArray = cython.cast(SnapshotArray, memory_of(snapshots))
-    matrix = np.empty((len(snapshots), len(FEATURES)), np.float32)
+    matrix = np.empty((len(chosen), len(FEATURES)), np.float32)
     out: _Writer = _Writer()
     out.values = cython.cast(ValueArray, memory_of(matrix))
     number: i64
-    for number in range(len(snapshots)):
-        _features(out, cython.address(structs[number]))
+    for number in range(len(chosen)):
+        _features(out, cython.address(structs[chosen[number]]))
     return matrix
 
 

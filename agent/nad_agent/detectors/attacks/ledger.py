@@ -4,7 +4,6 @@ An attack is recognised only some way in, so its tally begins with what is remem
 """
 
 import cython
-import numpy as np
 from cython.cimports.nad_agent._c import SECOND, i64, memory_of, u64
 from cython.cimports.nad_agent.detectors.attacks._tally import (
     ActivityArray,
@@ -16,6 +15,7 @@ from cython.cimports.nad_agent.detectors.attacks.tally import Tally
 from cython.cimports.nad_agent.meter._flow import COUNTED, ActivityRef
 from cython.cimports.nad_agent.meter._packet import Address
 
+from nad_agent.meter.memory import zeroed_table
 from nad_agent.meter.outbox import ACTIVITY_RECORD
 from nad_agent.meter.records import Records
 
@@ -37,7 +37,7 @@ class Ledger:
     open_count: i64
 
     def __init__(self) -> None:
-        self.ring_array = np.zeros(REMEMBERED, ACTIVITY_RECORD)
+        self.ring_array = zeroed_table(REMEMBERED, ACTIVITY_RECORD)
         self.ring = cython.cast(ActivityArray, memory_of(self.ring_array))
         self.buckets, self.crowds = [()] * BUCKETS, []
 

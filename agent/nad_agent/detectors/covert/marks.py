@@ -1,16 +1,17 @@
 """A cache of hashes that were seen lately. It holds no names, and nothing of it is saved."""
 
 import cython
-import numpy as np
 from cython.cimports.nad_agent._c import i64, memory_of, prefetch, u64
 from cython.cimports.nad_agent.detectors.covert._tracks import Mark, MarkArray, MarkRef
+
+from nad_agent.meter.memory import zeroed_table
 
 
 class Marks:
     """Each key has one place, and takes it from whatever was there."""
 
     def __init__(self, bits: int, lifetime: int) -> None:
-        self.array = np.zeros(cython.sizeof(Mark) << bits, np.uint8)
+        self.array = zeroed_table(cython.sizeof(Mark) << bits, is_sparse=True)
         self.marks = cython.cast(MarkArray, memory_of(self.array))
         self.mask, self.lifetime = (1 << bits) - 1, lifetime
 

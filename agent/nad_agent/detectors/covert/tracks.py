@@ -22,6 +22,7 @@ from cython.cimports.nad_agent.meter._packet import same_address
 
 from nad_agent import DAY, HOUR, MINUTE
 from nad_agent.kinds import Kind
+from nad_agent.meter.memory import zeroed_table
 
 LIFETIME = HOUR  # of an idle track, and of its incident
 LEAD_STRENGTH = cython.declare(cython.double, 0.3)
@@ -63,9 +64,9 @@ class Tracks:
     """
 
     def __init__(self, record_type: np.dtype[np.void], sets: int, verified: Marks) -> None:
-        self.records = np.zeros(sets * WAYS, record_type)
+        self.records = zeroed_table(sets * WAYS, record_type, is_sparse=True)
         self.memory = cython.cast(cython.p_char, memory_of(self.records))
-        self.place_array = np.zeros(sets * WAYS * cython.sizeof(Place), np.uint8)
+        self.place_array = zeroed_table(sets * WAYS * cython.sizeof(Place), is_sparse=True)
         self.places = cython.cast(PlaceArray, memory_of(self.place_array))
         self.record_size, self.sets, self.verified = record_type.itemsize, sets, verified
         self.agenda: list[tuple[int, int]] = []  # a heap of due times and slots

@@ -44,8 +44,8 @@ from cython.cimports.nad_agent.meter._wire import UDP
 from cython.cimports.nad_agent.meter.slots import Index, Queues
 
 from nad_agent.detectors.habits import standards
+from nad_agent.meter.memory import zeroed_table
 from nad_agent.meter.outbox import record_type
-from nad_agent.meter.pages import lazy_zeros
 from nad_agent.meter.records import Records
 
 CHANNEL = record_type(sample_channel(), cython.sizeof(Channel))
@@ -99,7 +99,7 @@ class Channels:
         self.profiles, self.clients, self.domains = profiles, clients, DomainCache()
         self.review_channel, self.review_swarm = review_channel, review_swarm
         self.index, self.queues = Index(MAX_CHANNELS), Queues(MAX_CHANNELS)
-        self.array = lazy_zeros(MAX_CHANNELS, CHANNEL)
+        self.array = zeroed_table(MAX_CHANNELS, CHANNEL, is_sparse=True)
         self.channels = cython.cast(ChannelArray, memory_of(self.array))
         self.serial = self.shed = self.now = 0
 

@@ -22,7 +22,7 @@ from cython.cimports.nad_agent.meter._packet import (
 from cython.cimports.nad_agent.meter._wire import ICMP, ICMPV6, TCP, UDP
 from cython.cimports.nad_agent.meter.slots import Index
 
-from nad_agent.meter.pages import lazy_zeros
+from nad_agent.meter.memory import zeroed_table
 from nad_agent.meter.records import as_number
 from nad_agent.policy import Network
 
@@ -37,7 +37,7 @@ Identify = Callable[[bytes, int], tuple[int, int]]  # address and time to profil
 class Clients:
     def __init__(self, identify: Identify) -> None:
         self.identify = identify
-        self.array = lazy_zeros(CAPACITY * cython.sizeof(Client), np.uint8)
+        self.array = zeroed_table(CAPACITY * cython.sizeof(Client), is_sparse=True)
         self.clients = cython.cast(ClientArray, memory_of(self.array))
         self.shed = self.spent_until = 0
         self.forget_all()

@@ -1,7 +1,6 @@
 """Which domain an address stood for, when it was last looked up. It is never saved."""
 
 import cython
-import numpy as np
 from cython.cimports.nad_agent._c import memcpy, memory_of
 from cython.cimports.nad_agent.detectors.habits._tables import (
     MAX_DOMAIN,
@@ -14,7 +13,7 @@ from cython.cimports.nad_agent.meter._flow import NONE
 from cython.cimports.nad_agent.meter._packet import Address, Key, make_key, no_address
 from cython.cimports.nad_agent.meter.slots import Index, Queues
 
-from nad_agent.meter.pages import lazy_zeros
+from nad_agent.meter.memory import zeroed_table
 
 CAPACITY = 16_384
 
@@ -22,7 +21,7 @@ CAPACITY = 16_384
 class DomainCache:
     def __init__(self) -> None:
         self.index, self.recency = Index(CAPACITY), Queues(CAPACITY)
-        self.array = lazy_zeros(CAPACITY * cython.sizeof(Domain), np.uint8)
+        self.array = zeroed_table(CAPACITY * cython.sizeof(Domain), is_sparse=True)
         self.domains = cython.cast(DomainArray, memory_of(self.array))
 
     def note(self, resolution: ResolutionRef) -> cython.void:

@@ -33,8 +33,8 @@ from cython.cimports.nad_agent.detectors.habits._tables import (
 from cython.cimports.nad_agent.meter._flow import NONE, IntArray
 
 from nad_agent.detectors.habits import standards
+from nad_agent.meter.memory import zeroed_table
 from nad_agent.meter.outbox import record_type
-from nad_agent.meter.pages import lazy_zeros
 
 PROFILE = record_type(sample_profile(), cython.sizeof(Profile))
 KNOWN = record_type(sample_known(), cython.sizeof(Known))
@@ -58,10 +58,10 @@ class Profiles:
     uplink: Known  # stands for all that is outside
 
     def __init__(self) -> None:
-        self.device_rows = lazy_zeros(MAX_DEVICES, PROFILE)
-        self.swarm_rows = lazy_zeros(MAX_DEVICES, SWARM)
-        self.known_rows = lazy_zeros(MAX_KNOWN, KNOWN)
-        self.bucket_array = lazy_zeros(2 * MAX_KNOWN, np.intc)  # an entry's number, from 1
+        self.device_rows = zeroed_table(MAX_DEVICES, PROFILE, is_sparse=True)
+        self.swarm_rows = zeroed_table(MAX_DEVICES, SWARM, is_sparse=True)
+        self.known_rows = zeroed_table(MAX_KNOWN, KNOWN, is_sparse=True)
+        self.bucket_array = zeroed_table(2 * MAX_KNOWN, np.intc, is_sparse=True)  # entries, from 1
         self.devices = cython.cast(ProfileArray, memory_of(self.device_rows))
         self.swarms = cython.cast(SwarmArray, memory_of(self.swarm_rows))
         self.known = cython.cast(KnownArray, memory_of(self.known_rows))
