@@ -232,7 +232,7 @@ cdef struct Tally:  # of a scope's flows, over hours
     i64 since
     u32 flows
     u32 suspect  # probes that failed, or sessions that may be logins
-    u32 alike  # probes near the one before, or sessions of its size
+    u32 alike  # probes of ports below 1024, or sessions of the size of the one before
     u32 rejected  # as in `Counts`
     u32 members  # distinct hosts or ports among the suspect, estimated
 

@@ -76,8 +76,6 @@ class LongMemory:
         is_adding_up: cython.bint = False
         entry: EntryRef = self.count(flow, channel, SWEEP, has_failed)
         if has_failed:
-            entry.current.alike += 0 < channel.other.low ^ entry.last < 1 << 16
-            entry.last = channel.other.low
             add_member(cython.address(entry.members), channel.other.low ^ channel.other.high)
             is_adding_up = marks_in(cython.address(entry.members)) >= _HALF_OF_HOSTS
         entry = self.count(flow, channel, PAIR, has_failed)

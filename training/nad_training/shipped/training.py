@@ -21,7 +21,7 @@ from nad_training.transfer.autoencoder import Autoencoder
 from nad_training.transfer.training import Settings, Source, train
 
 AUTOENCODER_FILE = "autoencoder.npz"
-THRESHOLDS = Thresholds(alarm=0.95, veto=0.02)  # chosen with `build-models --validate`
+THRESHOLDS = Thresholds(alarm=0.9, veto=0.02)  # chosen on captures that were left out of training
 KNOWN_ROWS_PER_CLASS = 2
 
 
@@ -82,6 +82,8 @@ def ae2_settings(steps: int, learning_rate: float, seed: int) -> Settings:
         batch_size=256,
         learning_rate=learning_rate,
         align_to_class=0,
+        swap_noise=0.04,
+        label_smoothing=0.004,
         seed=seed,
         progress=True,
     )

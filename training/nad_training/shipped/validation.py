@@ -23,7 +23,7 @@ from nad_training.shipped.training import THRESHOLDS, Effort, fit, write
 
 FOLDS = 3
 BOTH = "both"
-OTHER_ALARMS = (0.9, 0.98)
+OTHER_ALARMS = (0.8, 0.95)
 
 
 def source_folds(entries: Sequence[Entry]) -> list[list[str]]:

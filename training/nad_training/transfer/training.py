@@ -53,6 +53,9 @@ class Settings:
     """
     normal_class: int | None = None
     """The source's class of benign traffic, if it has one. It sharpens the pseudo-labels."""
+    swap_noise: float = 0
+    """The share of a source row's values that are taken from another, so that none is relied on."""
+    label_smoothing: float = 0
     seed: int = 0
     progress: bool = False
 
@@ -100,8 +103,9 @@ def train(
         quiet = None if settings.progress else True
         for step in trange(settings.steps, desc=settings.variant, leave=False, disable=quiet):
             batch = source_batches[step]
-            anchor, scores, loss = _reconstruct(ae1, source_rows[batch])
-            loss = loss + cross_entropy(scores, labels[batch])
+            anchor, scores, loss = _reconstruct(ae1, _noisy(source_rows[batch], settings))
+            smoothing = settings.label_smoothing
+            loss = loss + cross_entropy(scores, labels[batch], label_smoothing=smoothing)
             if target_rows is not None:
                 batch = target_batches[step]
                 layers, scores, target_loss = _reconstruct(ae2, target_rows[batch])
@@ -159,6 +163,12 @@ def _batches(weights: NDArray[np.float64], settings: Settings) -> Tensor:
     bounds = torch.tensor(weights).cumsum(dim=0)
     draws = torch.rand(settings.steps, settings.batch_size, dtype=torch.float64) * bounds[-1]
     return torch.searchsorted(bounds, draws, right=True)
+
+
+def _noisy(rows: Tensor, settings: Settings) -> Tensor:
+    if not settings.swap_noise:
+        return rows
+    return torch.where(torch.rand_like(rows) < settings.swap_noise, rows.roll(1, dims=0), rows)
 
 
 def _reconstruct(model: Autoencoder, batch: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:

@@ -368,7 +368,8 @@ def _hours(out: _Writer, scope: str, tally: TallyRef, has_members: cython.bint) 
     out.part = scope
     out.put("{}_hours_suspect", tally.suspect)
     out.put("{}_hours_suspect_share", _ratio(tally.suspect, tally.flows))
-    out.put("{}_hours_alike", _ratio(tally.alike, tally.suspect))
+    if scope != "sweep":
+        out.put("{}_hours_alike", _ratio(tally.alike, tally.suspect))
     if has_members:
         out.put("{}_hours_members", tally.members)
 
