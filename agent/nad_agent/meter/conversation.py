@@ -116,6 +116,8 @@ def _is_echo_reply(packet: PacketRef) -> cython.bint:
 @cython.exceptval(check=False)
 def _is_refusal(reset: PacketRef) -> cython.bint:
     """A SYN is refused with sequence number 0 (RFC 9293, 3.10.7.1), and servers use low ports."""
+    if reset.flags & (SYN | FIN):
+        return False
     return reset.sequence == 0 or reset.ends.source_port < reset.ends.destination_port
 
 

@@ -82,6 +82,19 @@ def form_guessing(net: Network) -> Parties:
     return source, victim
 
 
+def scripted_guessing(net: Network) -> Parties:
+    """A loop posts one guess after another, and gets the whole login page back each time."""
+    dice, (source, victim), time = net.dice, net.pair(), 0.0
+    post, page, ending = dice.count(130, 700), -dice.count(900, 10_000), any_ending(dice)
+    pause, lengths = dice.log(0.002, 0.3), dice.randint(4, 14)
+    for index in range(dice.count(100, 3000)):
+        if index >= 100 and net.full:
+            break
+        connection = Connection(net, time, source, victim, 80)
+        time = connection.talk((post + dice.randrange(lengths), page)).close(ending) + pause
+    return source, victim
+
+
 def slow_guessing(net: Network) -> Parties:
     """Few enough tries to stay under a lock-out."""
     dice, (source, victim) = net.dice, net.pair()

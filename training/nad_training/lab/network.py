@@ -73,6 +73,7 @@ class Network:
         self.bytes_per_second = dice.log(1e6, 1.25e8)
         self.offload = dice.pick(1, 1, 1, dice.count(2, 40))  # segments that the tap sees as one
         self.lan_delay, self.wan_delay = dice.log(5e-5, 0.01), dice.log(0.003, 0.15)
+        self.longest_think = 0.03
         self.jitter = dice.log(0.02, 1)
         self.segments: list[tuple[float, ...]] = []
         self._chunks: list[bytes] = []
@@ -109,12 +110,17 @@ class Network:
         delay: Times = np.where(is_outside(address), self.wan_delay, self.lan_delay) * spread
         return delay
 
+    def make_fast(self) -> None:
+        """Idle machines on one switch, or in one computer, where even a loop never overlaps."""
+        self.lan_delay, self.wan_delay = self.dice.log(1e-5, 2e-4), self.dice.log(1e-4, 0.002)
+        self.longest_think, self.loss = 4e-4, 0
+
     def stack(self, host: int) -> Stack:
         if host not in self._stacks:
             dice = self.dice
             self._stacks[host] = Stack(
                 delay=float(self.delay(host)),
-                think=dice.log(5e-5, 0.03),
+                think=dice.log(5e-5, self.longest_think),
                 syn_options=dice.pick(20, 20, 20, 20, 12, 12, 8, 4),
                 mss=dice.pick(1460, 1460, 1460, 1460, 1440, 1400, 1360, 536),
                 window=dice.pick(5840, 8192, 29200, 64240, 65535),

@@ -16,6 +16,7 @@ from nad_training.lab import (
     impair,
     media,
     peers,
+    request_floods,
     scans,
     servers,
     spread,
@@ -24,7 +25,13 @@ from nad_training.lab import (
 )
 from nad_training.lab.botnet import botnet
 from nad_training.lab.dice import Dice
-from nad_training.lab.guessing import crowd_guessing, form_guessing, guess_passwords, slow_guessing
+from nad_training.lab.guessing import (
+    crowd_guessing,
+    form_guessing,
+    guess_passwords,
+    scripted_guessing,
+    slow_guessing,
+)
 from nad_training.lab.network import MDNS_GROUP, Network, Parties
 from nad_training.lab.packets import ACK, PSH, Packets
 from nad_training.lab.scenario import Attack, Scenario, label
@@ -99,10 +106,11 @@ SCENARIOS: dict[str, Recipe] = {
         floods.icmp_flood,
         floods.fragment_flood,
         floods.dns_flood,
-        floods.request_flood,
-        floods.keep_alive_flood,
-        http_flood=partial(floods.connection_flood, web=True),
-        connect_flood=partial(floods.connection_flood, web=False),
+        request_floods.request_flood,
+        request_floods.looping_flood,
+        request_floods.keep_alive_flood,
+        http_flood=partial(request_floods.connection_flood, web=True),
+        connect_flood=partial(request_floods.connection_flood, web=False),
         one_flow_syn_flood=partial(floods.syn_flood, one_flow=True),
         one_flow_tcp_flood=partial(floods.tcp_flood, one_flow=True),
         one_flow_ack_flood=partial(floods.tcp_flood, one_flow=True, flags=(ACK, PSH | ACK)),
@@ -131,6 +139,7 @@ SCENARIOS: dict[str, Recipe] = {
         slow_guessing,
         crowd_guessing,
         form_guessing,
+        scripted_guessing,
         ssh_guessing=partial(guess_passwords, services=("ssh",)),
         text_guessing=partial(guess_passwords, services=("ftp", "ftp", "telnet", "smtp", "pop3")),
         binary_guessing=partial(guess_passwords, services=("mysql", "rdp", "smb", "vnc", "mqtt")),
@@ -212,6 +221,8 @@ def generate(name: str, seed: int, clean: bool = False, budget: int | None = Non
     """
     recipe, limit = (SCENARIOS | EXAMPLES)[name], None if budget else MOST_PACKETS
     net = Network(f"{name} {seed}", budget or Dice(f"{name} {seed} size").count(*recipe.budget))
+    if Dice(f"{name} {seed} pace").chance(0.25):
+        net.make_fast()
     parties = recipe.write(net)
     if net.dice.chance(0.35):
         _add_bystanders(net, parties)
