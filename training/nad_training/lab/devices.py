@@ -254,6 +254,18 @@ def industrial_polling(net: Network, persistent: bool) -> None:
         net.refuse(net.some(syns(net, times, master, net.host(inside=True), port), dice.pick(0, 1)))
 
 
+def fast_polling(net: Network) -> None:
+    """A master reads one controller tens of times a second, on a new connection each time."""
+    dice, (master, controller) = net.dice, net.hosts(2, inside=True).tolist()
+    port, setup, request, largest = dice.pick(CONTROL_PROTOCOLS[0], dice.choice(CONTROL_PROTOCOLS))
+    reads = [(request, -dice.count(10, largest)) for _ in range(dice.pick(1, 1, 1, 3))]
+    period, ending, time = 1 / dice.log(10, 220), any_ending(dice), 0.0
+    while not net.full:
+        for read in reads:
+            link = Connection(net, time, master, controller, port).talk((*setup, *read))
+            time = max(time + period, link.close(ending))
+
+
 def cyclic_io(net: Network) -> None:
     """Fixed-size UDP on a fixed cycle, between a controller and its I/O modules."""
     dice, controller = net.dice, net.host(inside=True)

@@ -92,7 +92,7 @@ def looping_flood(net: Network) -> Parties:
     """A script's threads each connect, ask for the same thing and hang up, as fast as they can."""
     dice, (source, victim) = net.dice, net.pair()
     net.budget = max(net.budget, 6000)  # a short run of this may be a download in ranges
-    get, page = dice.count(16, 500), -dice.count(150, 6000)
+    get, page = dice.count(16, 500), -dice.count(300, 6000)
     sign_on = (dice.count(14, 60), -4, *dice.pick((), (), (2,), (dice.count(10, 200), 2)))
     port, messages = dice.pick(
         (80, (get, page)),

@@ -58,6 +58,23 @@ def proxied_browsing(net: Network) -> None:
         time += dice.expovariate(1 / pace)
 
 
+def pooled_polling(net: Network) -> None:
+    """A chat or a dashboard asks for news over a pool of connections, and mostly hears the same."""
+    dice, client, server = net.dice, net.host(inside=True), net.host()
+    greeting, ending = web_greeting(dice), any_ending(dice)
+    pool, period, lifetime = dice.count(4, 24), dice.log(0.7, 10), dice.log(20, 120)
+    request, replies = dice.count(100, 900), [dice.count(100, 1500) for _ in range(3)]
+    for number in range(pool * dice.count(2, 6)):
+        if number >= 2 * pool and net.full:
+            break
+        start, reply = number // pool * lifetime + dice.random() / 3, dice.choice(replies)
+        connection = Connection(net, start, client, server, 443).talk(greeting)
+        while connection.time < start + lifetime - period:
+            connection.say(request + dice.pick(0, 0, 1, 17), period * dice.uniform(0.5, 1.5))
+            connection.say(-reply - dice.pick(0, 0, 0, 16))
+        connection.close(ending)
+
+
 def offline_apps(net: Network) -> None:
     """A phone or laptop with no uplink: each of its apps keeps trying each of its servers."""
     dice, client = net.dice, net.host(inside=True)

@@ -16,8 +16,9 @@ from nad_agent.meter.streams import CROWD_CONTEXT, EVERY_SNAPSHOT, SNAPSHOTS, St
 
 FeatureRows = NDArray[np.float32]
 
-# A finding's weight, by how far the models' mean log-odds lie above those of their alarms.
+# A finding's weight, by how far the models' joint log-odds lie above those of their alarms.
 MARGINS, WEIGHTS = (-2.0, -1e-6, 0.0, 3.0), (0.0, 0.5, 1.0, 2.0)
+HIGHER_SHARE = 0.7  # a model misses an unfamiliar attack more often than it imagines one
 SUREST = 0.9995  # beyond this, one model's certainty would drown the other's doubt
 
 
@@ -27,7 +28,7 @@ class Scorer(NamedTuple):
 
 
 class Ensemble:
-    """Averages the models' log-odds, so that one that is sure carries one that is in doubt."""
+    """Weighs the models' log-odds, so that one that is sure carries one that is in doubt."""
 
     def __init__(
         self, scorers: Mapping[str, Scorer], features: Sequence[str], kinds: Sequence[Kind]
@@ -66,11 +67,12 @@ class Ensemble:
             name: _log_odds(shares.sum(axis=1)) - _log_odds(self.scorers[name].thresholds.alarm)
             for name, shares in by_kind.items()
         }
-        weights = np.asarray(np.interp(np.mean(list(margins.values()), axis=0), MARGINS, WEIGHTS))
+        lower, higher = np.sort(list(margins.values()), axis=0)[[0, -1]]
+        weights = np.asarray(np.interp(lower + HIGHER_SHARE * (higher - lower), MARGINS, WEIGHTS))
         flagged = np.flatnonzero(weights)
         shares = np.mean(list(by_kind.values()), axis=0)[flagged]
         # A near miss is credited to the model that came nearest.
-        least = np.minimum(np.max(list(margins.values()), axis=0), 0)
+        least = np.minimum(higher, 0)
         judgement = Judgement(
             [self._kinds[best] for best in shares.argmax(axis=1)],
             shares.sum(axis=1),
