@@ -25,6 +25,7 @@ from nad_training.transfer.export import to_onnx
 from nad_training.transfer.training import Source, train
 
 SITE_WEIGHT, SUSPECT_WEIGHT = 0.2, 0.3  # beside the lab's 1
+SHARPNESS = 4  # on its class scores: only an AE2 that is sure overrules EBF
 SUSPECT = 0.1  # AE2's probability of an attack, from which a site's row needs unlearning
 
 
@@ -113,7 +114,10 @@ def _fitted(
     pooled, rng = np.concatenate(sites), np.random.default_rng(effort.seed)
     target = rng.choice(pooled, len(pooled), p=equal_shares(sites))
     settings = ae2_settings(effort.steps, 1e-3, effort.seed)
-    return train(Source(rows, labels, np.concatenate(weights)), target, settings, start)
+    adapted = train(Source(rows, labels, np.concatenate(weights)), target, settings, start)
+    for parameter in adapted.encoder[-1].parameters():
+        parameter.data *= SHARPNESS
+    return adapted
 
 
 def equal_shares(sites: Sequence[FeatureRows]) -> NDArray[np.float64]:

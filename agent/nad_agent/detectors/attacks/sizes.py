@@ -34,6 +34,8 @@ def is_large_enough(snapshots: Records, kind: Kind) -> Marks:
         case kinds.SCAN:
             return is_large | _is_slow_scan(snapshots, "sweep") | _is_slow_scan(snapshots, "pair")
         case kinds.BRUTE_FORCE:
+            # A browser opens spare connections, and one that says nothing is no guess.
+            is_large &= snapshots["channel"]["past"]["asked"] >= floors.GUESSES
             is_slow = _is_slow_guessing(snapshots) | _is_crowd_guessing(snapshots)
             return is_large | is_slow | _is_repeated_guessing(snapshots["channel"])
         case kinds.SLOW_DOS:
