@@ -13,8 +13,8 @@ from nad_agent.capture.source import Source
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
-# Large, since the thread must win the interpreter back after each call.
-_FILE_STEP, _PIECE_BYTES = 1 << 20, 1 << 20
+# Large, since the thread must win the interpreter back after each call, and after each read.
+_FILE_STEP, _PIECE_BYTES, _READ_BYTES = 1 << 20, 2 << 20, 8 << 20
 _PIECES_AHEAD = 3
 # A call that meets damage gives none of its output. A pipe cannot be read again, so it takes
 # small steps; a file is read again in steps shorter than gzip's trailer.
@@ -82,7 +82,7 @@ def decompressed(source: Source) -> io.BufferedIOBase:
             if source.is_pipe:
                 pieces = _unpacked(iter(lambda: stream.read1(_PIPE_STEP), b""), load())
             else:
-                pieces = _ahead(_unpacked_file(stream, load()))
+                pieces = _ahead(_unpacked_file(io.BufferedReader(stream, _READ_BYTES), load()))
             # A read that raises would lose what a larger buffer held.
             return io.BufferedReader(_PieceReader(pieces, stream), buffer_size=1)
     return stream
