@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from benchmarks.captures import Captures
 from benchmarks.measure import Command, print_table, program
+from nad_agent.config import Config
 
 NEAR, FAR = (f"nad-bench-{side}-{os.getpid()}" for side in ("near", "far"))
 SENDER = "10.99.0.2"
@@ -36,7 +37,8 @@ def run(captures: Captures) -> None:
         return
     summary = captures.scratch / "summary.json"
     agent = [program("nad-agent"), "--interface", "veth", "--summary", summary]
-    tcpdump = ["tcpdump", "-i", "veth", "-w", "/dev/null"]
+    buffer_kb = str(Config().buffer_mb << 10)  # the same as the agent's
+    tcpdump = ["tcpdump", "-i", "veth", "-B", buffer_kb, "-w", "/dev/null"]
     with _link():
         rows = (
             (frames, f"`{name}`", *_highest_rate(command, size, summary))
