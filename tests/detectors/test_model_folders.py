@@ -109,8 +109,8 @@ def always(*attacks, veto=0):
 
 @pytest.mark.parametrize(
     ("ebf", "ae2", "least", "most"),
-    [(0.999, 0.999, 2, 2), (0.91, 0.91, 1, 1.1), (0.999, 0.3, 1, 1.5), (0.3, 0.999, 1, 1.5),
-     (0.8, 0.8, 0.1, 0.5), (0.9, 0.1, 0, 0)],
+    [(0.999, 0.999, 2, 2), (0.91, 0.91, 1, 1.1), (0.999, 0.3, 1.7, 1.9), (0.3, 0.999, 1.7, 1.9),
+     (0.8, 0.8, 0.1, 0.5), (0.9, 0.1, 0.1, 0.2), (0.5, 0.5, 0, 0)],
 )  # fmt: skip
 def test_the_models_evidence_adds_up(scan, ebf, ae2, least, most):
     ensemble = Ensemble({EBF: always(ebf), AE2: always(ae2)}, FEATURES, [kinds.SCAN])
