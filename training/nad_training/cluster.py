@@ -4,6 +4,7 @@ import concurrent.futures
 import contextlib
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar, cast
 
@@ -41,6 +42,7 @@ class Cluster:
 
     def results(self, jobs: Sequence[Callable[[], T]]) -> Iterator[T]:
         """In order. The scheduler keeps each job, and gives a dead worker's to another."""
+        warnings.filterwarnings("ignore", "Sending large graph")  # a job brings its own rows
         waiting = self._client.map(
             _run,
             [_Opaque(job) for job in jobs],
