@@ -5,7 +5,7 @@ from collections.abc import Collection
 from ipaddress import IPv4Network, IPv6Network, collapse_addresses
 
 from nad_agent.meter.link_messages import is_ipv4
-from nad_agent.meter.records import as_number
+from nad_agent.meter.records import as_bytes
 from nad_agent.policy import Network
 
 
@@ -27,6 +27,6 @@ def _bounds(disjoint: list[Network]) -> list[bytes]:
     """In order, each network's first address, and what sorts just after its last."""
     bounds = []
     for network in disjoint:
-        bounds.append(as_number(network.network_address).to_bytes(16))
-        bounds.append(as_number(network.broadcast_address).to_bytes(16) + b"\0")
+        bounds.append(as_bytes(network.network_address))
+        bounds.append(as_bytes(network.broadcast_address) + b"\0")
     return bounds

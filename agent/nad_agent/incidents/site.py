@@ -14,7 +14,7 @@ from nad_agent.incidents.incident import Description, Incident
 from nad_agent.incidents.lead import Lead
 from nad_agent.kinds import Party
 from nad_agent.meter.link_messages import LinkMessage
-from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, as_number, mac_text, unpacked
+from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, as_bytes, mac_text, unpacked
 from nad_agent.notices import Notice
 from nad_agent.policy import AllowRule, Policy, Subject
 
@@ -68,7 +68,7 @@ class Site:
         return self.policy.rule_allowing(subject) is not None
 
     def with_names(self, lead: Lead, now: int) -> Lead:
-        source = as_number(ip_address(lead.src_ip)).to_bytes(16)
+        source = as_bytes(ip_address(lead.src_ip))
         mac = int(lead.src_mac.replace(":", ""), 16) if lead.src_mac else 0
         if mac and self.devices.is_borrowed(source, mac, now):  # the address has changed hands
             return replace(lead, src_name=self.devices.name_at(source, now, mac))

@@ -47,6 +47,11 @@ def as_number(address: IPv4Address | IPv6Address) -> int:
     return int(address) | (0xFFFF << 32 if address.version == 4 else 0)
 
 
+def as_bytes(address: IPv4Address | IPv6Address) -> bytes:
+    """The inverse of `unpacked`."""
+    return as_number(address).to_bytes(16)
+
+
 def from_first_sender(flows: Records, forward: Records, backward: Records) -> Records:
     """Of two fields, the one for whoever sent first. Rows name the client of a SYN/ACK instead."""
     opaque = f"V{forward.itemsize}"  # NumPy copies a struct field by field, which is slow

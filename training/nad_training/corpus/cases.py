@@ -14,7 +14,7 @@ from nad_agent import kinds
 from nad_agent.detectors.attacks.sizes import KINDS_WITH_FLOORS
 from nad_agent.detectors.attacks.verdicts import parties
 from nad_agent.kinds import Kind
-from nad_agent.meter.records import Records, as_number
+from nad_agent.meter.records import Records, as_bytes
 from nad_training.corpus.catalogue import Entry, flow_times, matches_rule
 from nad_training.corpus.recording import UNDERNEATH, Recording
 from nad_training.lab import SCENARIOS, Attack, generate, home_week
@@ -154,7 +154,7 @@ def _attack(rows: Sequence[Entry], tap: str, backgrounds: Sequence[list[Entry]],
 
 
 def _victims(entry: Entry) -> list[bytes]:
-    return sorted(as_number(ip_address(victim)).to_bytes(16) for victim in entry.truth.victims)
+    return sorted(as_bytes(ip_address(victim)) for victim in entry.truth.victims)
 
 
 def _lab(name: str, seed: int, budget: int | None, backgrounds: Sequence[list[Entry]]) -> Case:

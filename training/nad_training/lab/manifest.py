@@ -1,9 +1,10 @@
 """A scenario as one row of a capture manifest."""
 
 from collections.abc import Iterable
-from ipaddress import IPv6Address, ip_network
+from ipaddress import ip_network
 
-from nad_agent.policy import IpAddress, Network
+from nad_agent.meter.records import unpacked
+from nad_agent.policy import Network
 from nad_training.lab.link import Link
 from nad_training.lab.packets import MICROSECONDS, Packets
 from nad_training.lab.scenario import Attack, Scenario
@@ -63,14 +64,9 @@ def benign_row(file: str, name: str) -> dict[str, str]:
     return {"file": file, "source": f"lab-{name}", "split": "train", "kind": "benign"}
 
 
-def _address(packed: bytes) -> IpAddress:
-    address = IPv6Address(packed)
-    return address.ipv4_mapped or address
-
-
 def _listed(sides: Iterable[frozenset[bytes]]) -> list[str]:
     listed = (side for side in sides if len(side) <= MOST_LISTED)
-    return [str(_address(host)) for side in listed for host in sorted(side)]
+    return [str(unpacked(host)) for side in listed for host in sorted(side)]
 
 
 def _rule(attack: Attack, packets: Packets) -> tuple[str, bool]:
@@ -80,16 +76,16 @@ def _rule(attack: Attack, packets: Packets) -> tuple[str, bool]:
     """
     side = min(map(_covering, (attack.sources, attack.targets)), key=lambda net: net.num_addresses)
     pairs = set(zip(packets["src"].tolist(), packets["dst"].tolist(), strict=True))
-    members = {host for pair in pairs for host in pair if _address(host) in side}
+    members = {host for pair in pairs for host in pair if unpacked(host) in side}
     peers = {peer for pair in pairs if members.intersection(pair) for peer in pair}
     bystanders = sorted(peers - attack.sources - attack.targets)
     terms = [f"host={side if side.num_addresses > 1 else side[0]}"]
-    terms += [f"host!={_address(peer)}" for peer in bystanders]
+    terms += [f"host!={unpacked(peer)}" for peer in bystanders]
     return "&".join(terms), bool(bystanders) or any(members.isdisjoint(pair) for pair in pairs)
 
 
 def _covering(hosts: frozenset[bytes]) -> Network:
-    network, last = ip_network(_address(min(hosts))), _address(max(hosts))
+    network, last = ip_network(unpacked(min(hosts))), unpacked(max(hosts))
     while last not in network:
         network = network.supernet()
     return network

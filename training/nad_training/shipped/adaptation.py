@@ -40,9 +40,7 @@ def adapt(
     site = read_site(inputs, models)
     _report_incidents(site, results)
 
-    ae2 = Trained(
-        model_path(models, AE2).read_bytes(), manifest.models[AE2].known_answers, before.thresholds
-    )
+    ae2 = _stored(models, manifest, AE2)
     suspects = [found for rows in site.honest if len(found := _suspects(rows, before))]
     groups = {"site, set aside": site.set_aside, "site, dismissed": site.dismissed}
     groups["site, left out"] = site.left_out
@@ -65,7 +63,7 @@ def adapt(
         )
     else:
         results.say("AE2 suspects nothing here, so the folder keeps the model as it was.")
-    _write(ae2, start, models, results.folder)
+    _write({EBF: _stored(models, manifest, EBF), AE2: ae2}, start, manifest, results.folder)
 
     scorers = before, load_ensemble(results.folder, (AE2,)).scorers[AE2]
     shares = {
@@ -136,13 +134,14 @@ def _report_incidents(site: SiteRows, results: Results) -> None:
         results.table("Left out, so as not to be learned as normal", header, rows)
 
 
-def _write(ae2: Trained, start: Autoencoder, models: Path, folder: Path) -> None:
-    manifest = read_manifest(models)
-    ebf = manifest.models[EBF]
-    trained = {
-        EBF: Trained(model_path(models, EBF).read_bytes(), ebf.known_answers, ebf.thresholds),
-        AE2: ae2,
-    }
+def _stored(models: Path, manifest: Manifest, name: str) -> Trained:
+    entry = manifest.models[name]
+    return Trained(model_path(models, name).read_bytes(), entry.known_answers, entry.thresholds)
+
+
+def _write(
+    trained: dict[str, Trained], start: Autoencoder, manifest: Manifest, folder: Path
+) -> None:
     write_models(
         folder,
         trained,

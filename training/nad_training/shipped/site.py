@@ -20,7 +20,7 @@ from nad_agent.detectors.attacks.verdicts import parties
 from nad_agent.errors import NadError, UsageError
 from nad_agent.incidents.alert import Alert
 from nad_agent.kinds import BRUTE_FORCE, Party, kind_named
-from nad_agent.meter.records import Records, as_number
+from nad_agent.meter.records import Records, as_bytes
 from nad_agent.settings import SensorSettings
 from nad_agent.state.site_sample import is_site_sample, read_site_sample
 from nad_training.corpus.recording import take_snapshots
@@ -128,4 +128,4 @@ def _in_incidents(flows: Records, incidents: Sequence[Alert]) -> NDArray[np.bool
 
 
 def _packed(*addresses: str) -> Records:
-    return np.array([as_number(ip_address(text)).to_bytes(16) for text in addresses], "V16")
+    return np.array([as_bytes(ip_address(text)) for text in addresses], "V16")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from nad_agent import HOUR, MINUTE
 from nad_agent.incidents.alert import Alert, Phase
 from nad_agent.kinds import Party, kind_named
-from nad_agent.meter.records import Records, as_number, from_first_sender, packed
+from nad_agent.meter.records import Records, as_bytes, from_first_sender, packed
 from nad_agent.meter.streams import SNAPSHOTS, Batch
 from nad_agent.state.history.rows import table_row
 from nad_agent.state.history.writer import Writer
@@ -209,4 +209,4 @@ def _chosen(snapshots: Records, which: NDArray[np.bool_] | list[int]) -> Records
 
 
 def _packed(addresses: tuple[str, ...]) -> frozenset[bytes]:
-    return frozenset(as_number(ip_address(address)).to_bytes(16) for address in addresses)
+    return frozenset(as_bytes(ip_address(address)) for address in addresses)
