@@ -190,17 +190,18 @@ ctypedef Window* WindowRef
 cdef struct Scope:
     Window recent, past
     i64 spent  # until when its budget of snapshots is used up
-    i64 open
+    i64 routine_due  # when a routine flow next gets one
     u64 last_destination  # its low half
     u64 last_size, last_served
     i64 last_until
     Dialogue last_dialogue
     u32 last_request
     u16 last_source_port, last_port
-    Address sole_destination  # of a folded source
-    u32 sole_service
-    u8 has_flows  # so that the fields above are those of an earlier one
-    u8 is_folded
+    Address first_destination
+    u32 first_service
+    int open
+    u8 has_flows  # so that the `last` fields are those of an earlier one
+    u8 has_many_channels, has_many_services
     u8 tier  # of eviction
 
 ctypedef Scope* ScopeRef
@@ -209,9 +210,9 @@ ctypedef Scope* ScopeArray
 cdef enum:  # which of a flow's source, destination and port a scope fixes
     SOURCE
     DESTINATION
+    PAIR
+    SWEEP  # source and port; this and the later ones narrow the three above to one port
     SERVICE  # destination and port
-    PAIR  # this and the later ones can be folded into their source
-    SWEEP  # source and port
     CHANNEL  # all three
     SCOPES
 

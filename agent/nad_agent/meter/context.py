@@ -3,8 +3,9 @@
 A window is the current period and the one before it, so `recent` spans 5 to 10 s and `past`
 5 to 10 minutes. A flow is first counted when it is a second old, with its outcome so far.
 
-While a source keeps to one channel, its pair, sweep and channel would only repeat its counts, so
-they stay folded into it. Each source of a flood thus costs one scope instead of four.
+A scope that would only repeat a wider one stays folded into it: a pair into a source that keeps to
+one channel, and a sweep, service or channel into a host or pair that keeps to one port. Each source
+of a flood thus costs one scope instead of four, and most honest pairs one instead of two.
 """
 
 import cython
@@ -29,6 +30,7 @@ from cython.cimports.nad_agent.meter._flow import (
     ScopeArray,
     ScopeRef,
     SnapshotRef,
+    flows_in,
     recent_flows,
 )
 from cython.cimports.nad_agent.meter._packet import Address, Key, KeyRef, make_key, same_address
@@ -46,17 +48,18 @@ CROWD_FLOWS = cython.declare(u32, 1000)
 _IN_CROWD = cython.declare(cython.int, 0)
 _NEAR_CROWD = cython.declare(cython.int, 1)
 _ORDINARY = cython.declare(cython.int, 2)
+_NO_SCOPE = cython.declare(ScopeRef, cython.NULL)
 
 
 class HostContext:
     held: list[ScopeRef]  # the scopes of the flow counted last
-    held_slots: list[int]
+    held_slots: list[int]  # NONE for one that is folded
 
     def __init__(self) -> None:
         self.index, self.tiers = Index(MAX_SCOPES), Queues(MAX_SCOPES)
         self.array = zeroed_table(MAX_SCOPES * cython.sizeof(Scope))
         self.scopes = cython.cast(ScopeArray, memory_of(self.array))
-        self.evicted = self.held_count = 0
+        self.evicted = 0
 
     def set_time(self, now: i64) -> cython.void:
         self.recent_period = now // RECENT_PERIOD
@@ -69,21 +72,23 @@ class HostContext:
         is_open: cython.bint = (
             flow.facts & (known.ESTABLISHED | known.ENDED) == known.ESTABLISHED and not is_final
         )
-        self.held_count = self.hold(flow, channel)
-        if increment.flows:
-            windows.count_peer(self.held[SOURCE], self.held[PAIR])
-            windows.count_peer(self.held[DESTINATION], self.held[PAIR])
-            windows.count_peer(self.held[SERVICE], self.held[CHANNEL])
-            windows.count_port(self.held[SOURCE], self.held[SWEEP])
-            windows.count_port(self.held[DESTINATION], self.held[SERVICE])
-            if self.held_count == SCOPES:
-                windows.count_peer(self.held[SWEEP], self.held[CHANNEL])
-                windows.count_port(self.held[PAIR], self.held[CHANNEL])
+        self.hold(channel)
+        self.requeue(flow)
         number: cython.int
-        for number in range(self.held_count):
-            scope: ScopeRef = self.held[number]
-            windows.add_increment(scope, flow, increment)
-            scope.open = max(0, scope.open + is_open - flow.counted.is_open)
+        if increment.flows:
+            for number in (SOURCE, DESTINATION):
+                windows.count_peer(self.held[number], self.held[PAIR])
+            for number in (SWEEP, SERVICE):
+                if self.held_slots[number] != NONE:
+                    windows.count_peer(self.held[number], self.held[CHANNEL])
+            for number in range(SWEEP):
+                if self.held_slots[number] != NONE:
+                    windows.count_port(self.held[number], self.held[number + SWEEP])
+        for number in range(SCOPES):
+            if self.held_slots[number] != NONE:
+                scope: ScopeRef = self.held[number]
+                windows.add_increment(scope, flow, increment)
+                scope.open = max(0, scope.open + is_open - flow.counted.is_open)
         flow.counted.is_open = is_open
 
     def destination_of(self, flow: FlowRef) -> ScopeRef:
@@ -96,109 +101,128 @@ class HostContext:
     def describe(self, flow: FlowRef, snapshot: SnapshotRef) -> cython.void:
         key: Key = channel_key(flow, False)
         channel: KeyRef = cython.address(key)
-        self.unfold_source(channel)
-        self.read(channel, SOURCE, cython.address(snapshot.source))
-        self.read(channel, DESTINATION, cython.address(snapshot.destination))
-        self.read(channel, PAIR, cython.address(snapshot.pair))
-        self.read(channel, SERVICE, cython.address(snapshot.service))
-        self.read(channel, SWEEP, cython.address(snapshot.sweep))
-        self.read(channel, CHANNEL, cython.address(snapshot.channel))
+        source: ScopeRef = self.find(channel, SOURCE)
+        destination: ScopeRef = self.find(channel, DESTINATION)
+        pair: ScopeRef = self.find_pair(channel, source)
+        _read(source, SOURCE, cython.address(snapshot.source))
+        _read(destination, DESTINATION, cython.address(snapshot.destination))
+        _read(pair, PAIR, cython.address(snapshot.pair))
+        _read(self.find_at_port(channel, SWEEP, source), SWEEP, cython.address(snapshot.sweep))
+        service: ScopeRef = self.find_at_port(channel, SERVICE, destination)
+        _read(service, SERVICE, cython.address(snapshot.service))
+        _read(self.find_at_port(channel, CHANNEL, pair), CHANNEL, cython.address(snapshot.channel))
         if flow.standing & known.APART_FROM_DESTINATION:
             _stand_in(cython.address(snapshot.destination), cython.address(snapshot.pair))
         if flow.standing & known.APART_FROM_SERVICE:
             _stand_in(cython.address(snapshot.service), cython.address(snapshot.channel))
         channel[0] = channel_key(flow, True)
-        self.unfold_source(channel)
-        reverse = cython.declare(Context)
-        self.read(channel, PAIR, cython.address(reverse))
-        snapshot.flows_back = reverse.past.flows
-        self.read(channel, SOURCE, cython.address(reverse))
-        snapshot.flows_by_destination = reverse.past.flows
-        self.read(channel, DESTINATION, cython.address(reverse))
-        snapshot.flows_to_source = reverse.past.flows
+        source = self.find(channel, SOURCE)
+        snapshot.flows_by_destination = _past_flows(source)
+        snapshot.flows_back = _past_flows(self.find_pair(channel, source))
+        snapshot.flows_to_source = _past_flows(self.find(channel, DESTINATION))
 
     def warm(self, channel: KeyRef) -> cython.void:
-        """Fetch ahead for a coming flow, which likely has as many scopes as the last."""
+        """Fetch ahead for a coming flow, whose scopes are likely folded as the last one's were."""
         number: cython.int
-        for number in range(self.held_count):
+        for number in range(SCOPES):
+            if self.held_slots[number] == NONE:
+                continue
             key: Key = scope_key(channel, number)
             slot: cython.int = self.index.warm(cython.address(key), number)
             if slot != NONE and slot != self.held_slots[number]:
                 prefetch(cython.address(self.tiers.links[slot]))
                 prefetch_all(cython.address(self.scopes[slot]), cython.sizeof(Scope))
 
-    def hold(self, flow: FlowRef, channel: KeyRef) -> cython.int:
-        """Returns how many distinct scopes are held. A folded source stands in for the rest."""
-        is_new: cython.bint = self.hold_scope(channel, SOURCE)
+    def hold(self, channel: KeyRef) -> cython.void:
+        """Find or add the channel's scopes, and take them out of eviction's reach."""
+        self.hold_scope(channel, SOURCE)
+        self.hold_scope(channel, DESTINATION)
         source: ScopeRef = self.held[SOURCE]
-        if is_new:
-            source.is_folded = True
-            source.sole_destination, source.sole_service = channel.other, channel.rest
-        elif source.is_folded and not (
-            source.sole_service == channel.rest
-            and same_address(source.sole_destination, channel.other)
+        if not source.has_many_channels and not (
+            source.first_service == channel.rest
+            and same_address(source.first_destination, channel.other)
         ):
-            self.unfold(self.held_slots[SOURCE])
-        count: cython.int = PAIR if source.is_folded else SCOPES
-        number: cython.int
-        for number in range(SOURCE + 1, count):
-            self.hold_scope(channel, number)
-        for number in range(count, SCOPES):
-            self.held[number] = source
+            source.has_many_channels = True
+            self.unfold(PAIR, SOURCE)
+        if source.has_many_channels:
+            self.hold_scope(channel, PAIR)
+        else:
+            self.fold(PAIR, SOURCE)
+        wider: cython.int
+        for wider in range(SWEEP):
+            scope: ScopeRef = self.held[wider]
+            if not scope.has_many_services and scope.first_service != channel.rest:
+                scope.has_many_services = True
+                self.unfold(wider + SWEEP, wider)
+            if scope.has_many_services:
+                self.hold_scope(channel, wider + SWEEP)
+            else:
+                self.fold(wider + SWEEP, wider)
+
+    def requeue(self, flow: FlowRef) -> cython.void:
+        """Put the held scopes last in line for eviction, in the tier that the flow earns."""
         tier: cython.int = _ORDINARY
         if flow.facts & known.ESTABLISHED:  # so not forged
             tier = _ORDINARY
         elif (
             flow.standing & known.IN_SPREAD
-            or max(recent_flows(self.held[SERVICE]), recent_flows(source)) > CROWD_FLOWS
+            or max(recent_flows(self.held[SERVICE]), recent_flows(self.held[SOURCE])) > CROWD_FLOWS
         ):
             tier = _IN_CROWD
         elif recent_flows(self.held[DESTINATION]) > CROWD_FLOWS:
             tier = _NEAR_CROWD
-        for number in range(count):
-            scope: ScopeRef = self.held[number]
-            scope.tier = max(scope.tier, tier)
-            self.tiers.append(scope.tier, self.held_slots[number])
-        return count
-
-    def hold_scope(self, channel: KeyRef, number: cython.int) -> cython.bint:
-        """Take one scope out of eviction's reach until all are found. True if it is new."""
-        key: Key = scope_key(channel, number)
-        slot: cython.int = self.find(cython.address(key))
-        is_new: cython.bint = slot == NONE
-        if is_new:
-            slot = self.add(cython.address(key))
-        self.held_slots[number] = slot
-        self.held[number] = cython.address(self.scopes[slot])
-        self.tiers.remove(slot)
-        return is_new
-
-    def unfold_source(self, channel: KeyRef) -> cython.void:
-        key: Key = scope_key(channel, SOURCE)
-        slot: cython.int = self.index.find(cython.address(key))
-        if slot != NONE and self.scopes[slot].is_folded:
-            self.tiers.remove(slot)
-            self.unfold(slot)
-            self.tiers.append(self.scopes[slot].tier, slot)
-
-    def unfold(self, source_slot: cython.int) -> cython.void:
-        source: ScopeRef = cython.address(self.scopes[source_slot])
-        source.is_folded = False
-        address: Address = self.index.nodes[source_slot].key.one
-        channel: Key = make_key(address, source.sole_destination, source.sole_service)
         number: cython.int
-        for number in range(PAIR, SCOPES):
-            self.hold_scope(cython.address(channel), number)
-            self.held[number][0] = source[0]
-            windows.narrow(self.held[number], number)
-            self.tiers.append(source.tier, self.held_slots[number])
+        for number in range(SCOPES - 1, -1, -1):  # a narrow scope is lost without its wider one
+            if self.held_slots[number] != NONE:
+                scope: ScopeRef = self.held[number]
+                scope.tier = max(scope.tier, tier)
+                self.tiers.append(scope.tier, self.held_slots[number])
 
-    def find(self, key: KeyRef) -> cython.int:
-        slot: cython.int = self.index.find(key)
-        if slot != NONE:
-            windows.roll(cython.address(self.scopes[slot].recent), self.recent_period)
-            windows.roll(cython.address(self.scopes[slot].past), self.past_period)
-        return slot
+    def hold_scope(self, channel: KeyRef, number: cython.int) -> cython.void:
+        key: Key = scope_key(channel, number)
+        slot: cython.int = self.index.find(cython.address(key))
+        if slot == NONE:
+            slot = self.add(cython.address(key))
+            self.scopes[slot].first_destination = channel.other
+            self.scopes[slot].first_service = channel.rest
+        else:
+            self.tiers.remove(slot)
+        self.held[number], self.held_slots[number] = self.rolled(slot), slot
+
+    def fold(self, number: cython.int, wider: cython.int) -> cython.void:
+        self.held[number], self.held_slots[number] = self.held[wider], NONE
+
+    def unfold(self, number: cython.int, wider: cython.int) -> cython.void:
+        """Give what was folded into a held scope a copy of its own."""
+        scope: ScopeRef = self.held[wider]
+        source: Address = self.index.nodes[self.held_slots[wider]].key.one
+        channel: Key = make_key(source, scope.first_destination, scope.first_service)
+        self.hold_scope(cython.address(channel), number)
+        self.held[number][0] = scope[0]
+        self.tiers.append(scope.tier, self.held_slots[number])
+
+    def find(self, channel: KeyRef, number: cython.int) -> ScopeRef:
+        """NULL if there is none, here and below."""
+        key: Key = scope_key(channel, number)
+        slot: cython.int = self.index.find(cython.address(key))
+        return _NO_SCOPE if slot == NONE else self.rolled(slot)
+
+    def find_pair(self, channel: KeyRef, source: ScopeRef) -> ScopeRef:
+        if not source or source.has_many_channels:
+            return self.find(channel, PAIR)
+        return source if same_address(source.first_destination, channel.other) else _NO_SCOPE
+
+    def find_at_port(self, channel: KeyRef, number: cython.int, wider: ScopeRef) -> ScopeRef:
+        if not wider or wider.has_many_services:
+            return self.find(channel, number)
+        return wider if wider.first_service == channel.rest else _NO_SCOPE
+
+    def rolled(self, slot: cython.int) -> ScopeRef:
+        scope: ScopeRef = cython.address(self.scopes[slot])
+        if scope.recent.period != self.recent_period:  # the longer period is a multiple
+            windows.roll(cython.address(scope.recent), self.recent_period)
+            windows.roll(cython.address(scope.past), self.past_period)
+        return scope
 
     def add(self, key: KeyRef) -> cython.int:
         slot: cython.int = NONE
@@ -224,16 +248,28 @@ class HostContext:
         self.scopes[slot].past.period = self.past_period
         return slot
 
-    def read(self, channel: KeyRef, scope: cython.int, context: ContextRef) -> cython.void:
-        key: Key = scope_key(channel, scope)
-        slot: cython.int = self.find(cython.address(key))
-        if slot == NONE:
-            memset(context, 0, cython.sizeof(Context))
-            return
-        windows.sum_window(cython.address(self.scopes[slot].recent), cython.address(context.recent))
-        windows.sum_window(cython.address(self.scopes[slot].past), cython.address(context.past))
-        context.open = self.scopes[slot].open
-        context.dialogue = self.scopes[slot].last_dialogue
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _read(scope: ScopeRef, number: cython.int, context: ContextRef) -> cython.void:
+    if not scope:
+        memset(context, 0, cython.sizeof(Context))
+        return
+    windows.sum_window(cython.address(scope.recent), cython.address(context.recent))
+    windows.sum_window(cython.address(scope.past), cython.address(context.past))
+    context.open, context.dialogue = scope.open, scope.last_dialogue
+    # A wider scope may stand for it, and count what it holds fixed.
+    if number in (PAIR, CHANNEL):
+        context.recent.peers = context.past.peers = 0
+    if number >= SWEEP:
+        context.recent.ports = context.past.ports = 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _past_flows(scope: ScopeRef) -> u32:
+    return flows_in(cython.address(scope.past)) if scope else 0
 
 
 @cython.cfunc

@@ -6,4 +6,3 @@ cdef void count_peer(ScopeRef scope, ScopeRef member) noexcept
 cdef void count_port(ScopeRef scope, ScopeRef member) noexcept
 cdef void roll(WindowRef window, i64 period) noexcept
 cdef void sum_window(WindowRef window, CountsRef counts) noexcept
-cdef void narrow(ScopeRef scope, int kind) noexcept

@@ -2,7 +2,6 @@
 
 import cython
 from cython.cimports.nad_agent._c import i64, memset, u32, u64
-from cython.cimports.nad_agent.meter import _flow as known
 from cython.cimports.nad_agent.meter._flow import (
     Counts,
     CountsRef,
@@ -61,14 +60,6 @@ def count_port(scope: ScopeRef, member: ScopeRef) -> cython.void:
     scope.past.current.new_ports += flows_in(cython.address(member.past)) == 0
 
 
-def narrow(scope: ScopeRef, kind: cython.int) -> cython.void:
-    """Turn a copy of a folded source into its pair, sweep or channel."""
-    _narrow(cython.address(scope.recent.current), kind)
-    _narrow(cython.address(scope.recent.previous), kind)
-    _narrow(cython.address(scope.past.current), kind)
-    _narrow(cython.address(scope.past.previous), kind)
-
-
 def roll(window: WindowRef, period: i64) -> cython.void:
     if window.period == period:
         return
@@ -118,13 +109,3 @@ def _add(counts: CountsRef, more: CountsRef) -> cython.void:
     counts.rejected += more.rejected
     counts.turns += more.turns
     counts.seconds += more.seconds
-
-
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
-def _narrow(counts: CountsRef, kind: cython.int) -> cython.void:
-    if kind != known.SWEEP:
-        counts.peers = counts.new_peers = 0
-    if kind != known.PAIR:
-        counts.ports = counts.new_ports = 0
