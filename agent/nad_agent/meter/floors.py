@@ -14,6 +14,9 @@ FLOOD_PACKETS = 200  # to one host, in seconds
 
 SPREAD_PACKETS, SPREAD_FLOWS, SPREAD_HOSTS = 1000, 200, 16  # to one subnet, in seconds
 
+# A flow is busy from this many packets between two reviews, and one of many from this many flows.
+BUSY_PACKETS, MANY_FLOWS = 64, 8
+
 # Over hours:
 SLOW_SCAN_PORTS = 20
 SLOW_SWEEP_HOSTS = 48

@@ -1,8 +1,8 @@
 """Decides which flows get a snapshot, so that scoring has a bounded cost per second.
 
 Every flow is counted in host context. Only one that nears the floor of some attack gets a
-snapshot. Each source, service, destination and subnet has its own budget of them, so a flood is
-sampled while everyone else is still scored.
+snapshot, and a routine one only now and then. Each source, service, destination and subnet has its
+own budget of them, so a flood is sampled while everyone else is still scored.
 """
 
 from collections.abc import Collection
@@ -10,7 +10,7 @@ from collections.abc import Collection
 import cython
 from cython.cimports.nad_agent._c import SECOND, i64, memset, u32, u64
 from cython.cimports.nad_agent.meter import _flow as known
-from cython.cimports.nad_agent.meter import roles, standing
+from cython.cimports.nad_agent.meter import roles, routine, standing
 from cython.cimports.nad_agent.meter._flow import (
     CHANNEL,
     DESTINATION,
@@ -36,6 +36,8 @@ from cython.cimports.nad_agent.meter.scopes import channel_key
 from cython.cimports.nad_agent.meter.slots import Index
 from cython.cimports.nad_agent.meter.subnets import Subnets
 
+from nad_agent.meter import floors
+
 # What one snapshot costs each budget, in time. A budget saves up to `SAVINGS` of it.
 HOST_COST = cython.declare(i64, SECOND // 8)  # a source or a service
 DESTINATION_COST = cython.declare(i64, SECOND // 24)  # or a subnet
@@ -44,11 +46,13 @@ RESERVE_COST = cython.declare(i64, SECOND // 100)
 SAVINGS = cython.declare(i64, 2 * SECOND)
 RESERVE_SAVINGS = cython.declare(i64, 8 * SECOND)
 SUSPECT_SAVINGS = cython.declare(i64, 5 * SECOND)  # at one a second, enough for an incident
+# Between the snapshots of a source's routine flows to one port. Their findings can still add up.
+ROUTINE_GAP = cython.declare(i64, 30 * SECOND)
 
 # A flow is looked at again only if it is busy, repeats others, or is one of many held open.
-BUSY_PACKETS = cython.declare(u32, 64)
+BUSY_PACKETS = cython.declare(u32, floors.BUSY_PACKETS)
 REPEATED_FLOWS = cython.declare(u32, 4)
-MANY_FLOWS = cython.declare(u32, 8)
+MANY_FLOWS = cython.declare(u32, floors.MANY_FLOWS)
 
 # Recent flows of one source or destination, past which host context sees all there is to see.
 HURRIED_FLOWS = cython.declare(u32, 200)
@@ -117,11 +121,18 @@ class Sampler:
             or self.context.service_of(flow).open >= MANY_FLOWS
         ):
             return False
+        is_routine: cython.bint = not (
+            self.takes_small or is_suspect or is_spread
+        ) and routine.is_routine(self.context, flow)
+        if is_routine and now < self.context.held[SWEEP].routine_due:
+            return False
         if self.tells_apart:
             is_suspect = is_suspect or standing.nears_own_floor(self.context)
         is_wanted: cython.bint = self.takes_small or is_suspect or is_spread
         if not (is_wanted or standing.nears_shared_floor(self.context, flow)):
             return False
+        if is_routine:
+            self.context.held[SWEEP].routine_due = now + ROUTINE_GAP
         now += self.grace
         if self.can_afford(flow, now) or self.can_spare(flow, now, is_first, is_suspect):
             return True

@@ -11,9 +11,8 @@ from nad_agent.detectors.attacks import sizes
 from nad_agent.detectors.attacks.features import looks_like_reply
 from nad_agent.incidents.finding import Finding
 from nad_agent.kinds import FLOOD, REFLECTION, Kind
+from nad_agent.meter.floors import BUSY_PACKETS
 from nad_agent.meter.records import Records, from_first_sender, packed
-
-BUSY_PACKETS = 64  # since the flow's last review
 
 
 class Verdict(msgspec.Struct, frozen=True):
