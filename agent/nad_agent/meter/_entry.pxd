@@ -8,7 +8,7 @@ cdef struct Entry:
     Tally current, previous
     Members members
     i64 period
-    u64 last  # the latest suspect flow's target or size
+    u64 last  # the size of the latest session that may be a login
 
 ctypedef Entry* EntryRef
 ctypedef Entry* EntryArray

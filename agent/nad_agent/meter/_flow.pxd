@@ -11,7 +11,7 @@ cdef enum:
 cdef struct Node:
     Key key
     int following
-    u32 bucket
+    u32 hashed
 
 ctypedef Node* NodeArray
 
@@ -123,7 +123,6 @@ cdef struct Flow:
     Endpoints ends
     End source, destination
     i64 began  # the conversation's first packet
-    i64 opened  # the clock when this row began
     u32 turns  # times that the sender of data changed
     u32 next_burst  # packets at which to take a snapshot out of turn
     u32 fresh_packets, fresh_time  # from its first sender, between its last two reviews
@@ -146,11 +145,20 @@ cdef struct Flow:
 ctypedef Flow* FlowRef
 ctypedef Flow* FlowArray
 
-cdef enum:  # what a stream's reader wants to be shown
-    TCP_PACKETS = 1
-    OTHER_PACKETS = 2
-    ARP_FRAMES = 4
-    REVIEWS = 8
+cdef struct Timer:  # apart from its flow, which an idle one's reviews then never fetch
+    i64 started  # the clock when its row began or, once that is written, ended
+    bint is_idle  # since a review, and no later one has anything to count
+
+ctypedef Timer* TimerArray
+
+cdef enum:  # what a stream's reader wants to be shown: any of a sum of these
+    NON_TCP_PACKETS = 1
+    OPENING_PACKETS = 2  # the first three of a row
+    DATA_PACKETS = 4
+    DNS_PACKETS = 8
+    ALL_PACKETS = 16
+    ARP_FRAMES = 32
+    REVIEWS = 64  # of an idle flow, only the last
 
 cdef struct PacketInFlow:  # already counted in that flow
     i64 now  # the steady clock, which `packet.time` may lag

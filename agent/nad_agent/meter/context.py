@@ -76,9 +76,9 @@ class HostContext:
         self.requeue(flow)
         number: cython.int
         if increment.flows:
-            for number in (SOURCE, DESTINATION):
-                windows.count_peer(self.held[number], self.held[PAIR])
-            for number in (SWEEP, SERVICE):
+            windows.count_peer(self.held[SOURCE], self.held[PAIR])
+            windows.count_peer(self.held[DESTINATION], self.held[PAIR])
+            for number in range(SWEEP, CHANNEL):
                 if self.held_slots[number] != NONE:
                     windows.count_peer(self.held[number], self.held[CHANNEL])
             for number in range(SWEEP):

@@ -16,7 +16,8 @@ cdef class Dispatch:
     cdef Clock clock
     cdef object max_flows, on_flows, on_batch
     cdef dict readers, outboxes
-    cdef Audience of_tcp, of_others, of_arp, of_reviews
+    cdef Audience[16] of_packets
+    cdef Audience of_arp, of_reviews
     cdef Outbox flows, snapshots, activity
     cdef FlowRef[4096] chosen
     cdef int chosen_count

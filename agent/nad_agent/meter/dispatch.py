@@ -5,11 +5,15 @@ from collections.abc import Callable, Collection
 import cython
 from cython.cimports.nad_agent._c import Bytes, FrameRef, i64, u8
 from cython.cimports.nad_agent.meter._audience import MAX_READERS, Audience, AudienceRef
+from cython.cimports.nad_agent.meter._dns import DNS_PORT
 from cython.cimports.nad_agent.meter._flow import (
+    ALL_PACKETS,
     ARP_FRAMES,
-    OTHER_PACKETS,
+    DATA_PACKETS,
+    DNS_PACKETS,
+    NON_TCP_PACKETS,
+    OPENING_PACKETS,
     REVIEWS,
-    TCP_PACKETS,
     ActivityRef,
     Counts,
     FlowRef,
@@ -43,6 +47,7 @@ from nad_agent.meter.streams import (
 
 class Dispatch:
     chosen: list[FlowRef]  # await a snapshot until all flows of this tick are counted
+    of_packets: list[Audience]  # by the sum of the interests that a packet meets
 
     def __init__(
         self,
@@ -76,18 +81,18 @@ class Dispatch:
             if stream.reader:
                 reader: Reader = former.get(name) or stream.reader(stream, self.max_flows)
                 self.readers[name], self.outboxes[name] = reader, reader.outbox
-        self.of_tcp = _audience(self.readers.values(), TCP_PACKETS)
-        self.of_others = _audience(self.readers.values(), OTHER_PACKETS)
+        self.wants_packets = False
+        interests: cython.int
+        for interests in range(ALL_PACKETS):
+            self.of_packets[interests] = _audience(self.readers.values(), interests | ALL_PACKETS)
+            self.wants_packets |= self.of_packets[interests].count > 0
         self.of_arp = _audience(self.readers.values(), ARP_FRAMES)
         self.of_reviews = _audience(self.readers.values(), REVIEWS)
-        self.wants_packets = self.of_tcp.count + self.of_others.count > 0
 
     def show_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
-        if placed.flow.is_copy or self.sampler.is_exempt(placed.flow):
+        audience: AudienceRef = cython.address(self.of_packets[_interests_in(placed)])
+        if not audience.count or placed.flow.is_copy or self.sampler.is_exempt(placed.flow):
             return 0
-        audience: AudienceRef = cython.address(self.of_others)
-        if placed.packet.ends.protocol == TCP:
-            audience = cython.address(self.of_tcp)
         is_full: cython.bint = False
         number: cython.int
         for number in range(audience.count):
@@ -194,6 +199,19 @@ class Dispatch:
             records[name] = outbox.take()
         self.on_batch(Batch(records, now, self.clock.epoch))
         return 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def _interests_in(placed: PacketInFlowRef) -> cython.int:
+    ends = cython.address(placed.packet.ends)
+    return (
+        (NON_TCP_PACKETS if ends.protocol != TCP else 0)
+        | (OPENING_PACKETS if placed.flow.row.gap.count < 3 else 0)
+        | (DATA_PACKETS if placed.packet.payload else 0)
+        | (DNS_PACKETS if DNS_PORT in (ends.source_port, ends.destination_port) else 0)
+    )
 
 
 @cython.cfunc

@@ -3,7 +3,7 @@
 import cython
 from cython.cimports.nad_agent._c import Bytes, be32
 from cython.cimports.nad_agent.meter._exchange import Echo, EchoRef, fill_envelope, sample_echo
-from cython.cimports.nad_agent.meter._flow import OTHER_PACKETS, PacketInFlowRef
+from cython.cimports.nad_agent.meter._flow import NON_TCP_PACKETS, PacketInFlowRef
 from cython.cimports.nad_agent.meter._packet import FIRST_FRAGMENT, LATER_FRAGMENT, PacketRef
 from cython.cimports.nad_agent.meter._wire import ICMP, ICMPV6
 from cython.cimports.nad_agent.meter.reader import Reader
@@ -17,7 +17,7 @@ from nad_agent.meter.streams import Stream
 class EchoReader(Reader):
     def __init__(self, stream: Stream, max_flows: int) -> None:
         super().__init__(stream, max_flows)
-        self.interests = OTHER_PACKETS
+        self.interests = NON_TCP_PACKETS
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)

@@ -14,7 +14,7 @@ from cython.cimports.nad_agent.meter._dns import (
     spells,
 )
 from cython.cimports.nad_agent.meter._exchange import sender
-from cython.cimports.nad_agent.meter._flow import NONE, OTHER_PACKETS, PacketInFlowRef
+from cython.cimports.nad_agent.meter._flow import NON_TCP_PACKETS, NONE, PacketInFlowRef
 from cython.cimports.nad_agent.meter.dns import (
     first_message,
     holds_address,
@@ -37,7 +37,7 @@ MAX_QUESTIONS = cython.declare(cython.int, 8)  # a response has none, or repeats
 class HostNameReader(Reader):
     def __init__(self, stream: Stream, max_flows: int) -> None:
         super().__init__(stream, max_flows)
-        self.interests = OTHER_PACKETS
+        self.interests = NON_TCP_PACKETS
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)

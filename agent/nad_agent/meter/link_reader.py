@@ -22,9 +22,9 @@ from cython.cimports.nad_agent.meter._flow import (
     ANSWERED,
     ARP_FRAMES,
     ESTABLISHED,
+    NON_TCP_PACKETS,
     NONE,
-    OTHER_PACKETS,
-    TCP_PACKETS,
+    OPENING_PACKETS,
     FlowRef,
     PacketInFlowRef,
 )
@@ -90,7 +90,7 @@ class LinkReader(Reader):
     def __init__(self, stream: Stream) -> None:
         assert stream.record_type.itemsize == cython.sizeof(LinkRecord)
         super().__init__(stream, 0)
-        self.interests = ARP_FRAMES | TCP_PACKETS | OTHER_PACKETS
+        self.interests = ARP_FRAMES | NON_TCP_PACKETS | OPENING_PACKETS
         self.questions, self.asked_array = Index(MAX_QUESTIONS), np.zeros(MAX_QUESTIONS, np.int64)
         self.asked_at = cython.cast(TimeArray, memory_of(self.asked_array))
         # A sender's burst is enough to show a sweep.

@@ -59,7 +59,7 @@ class LongMemory:
 
     def warm_probe(self, channel: KeyRef) -> cython.void:
         scope: cython.int
-        for scope in (SWEEP, PAIR):
+        for scope in range(PAIR, SWEEP + 1):
             key: Key = scope_key(channel, scope)
             slot: cython.int = self.index.warm(cython.address(key), scope)
             if slot != NONE:
@@ -93,7 +93,7 @@ class LongMemory:
         is_short: cython.bint = flow.turns >= 3 and size <= MOST_LOGIN_BYTES
         logins: u32 = 0
         scope: cython.int
-        for scope in (CHANNEL, SERVICE):
+        for scope in range(CHANNEL, SERVICE - 1, -1):
             entry: EntryRef = self.count(flow, channel, scope, is_short)
             if is_short:
                 entry.current.alike += 9 * size <= 10 * entry.last <= 11 * size

@@ -22,9 +22,8 @@ from cython.cimports.nad_agent.meter._dns import (
 )
 from cython.cimports.nad_agent.meter._exchange import fill_envelope, receiver
 from cython.cimports.nad_agent.meter._flow import (
+    DNS_PACKETS,
     NONE,
-    OTHER_PACKETS,
-    TCP_PACKETS,
     PacketInFlowRef,
 )
 from cython.cimports.nad_agent.meter._packet import EndpointsRef, no_address
@@ -68,7 +67,7 @@ class QuestionReader(Reader):
 
     def __init__(self, stream: Stream, max_flows: int) -> None:
         super().__init__(stream, max_flows)
-        self.interests = TCP_PACKETS | OTHER_PACKETS
+        self.interests = DNS_PACKETS
         self.suffixes = public_suffixes()
         self.skips_questions = stream is RESOLUTIONS
 
@@ -76,9 +75,7 @@ class QuestionReader(Reader):
     @cython.exceptval(-1, check=False)
     def on_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         ends: EndpointsRef = cython.address(placed.packet.ends)
-        if ends.source_port != DNS_PORT and (
-            ends.destination_port != DNS_PORT or self.skips_questions
-        ):
+        if self.skips_questions and ends.source_port != DNS_PORT:
             return 0
         self.room = _MAX_RECORDS
         message = cython.address(self.message)

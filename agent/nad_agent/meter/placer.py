@@ -89,6 +89,7 @@ class Placer:
             flow.is_copy = is_copy and not self.take_over(flow, end, packet)
         end.interface = self.translations.side if has_sides else packet.ends.interface
         self.copies.assign(2 * slot + is_backward, packet, not end.sent)
+        self.table.timers[slot].is_idle = False
         count_packet(cython.address(flow.row), packet, is_backward)
         follow(flow, packet, is_backward)
         if flow.facts & (known.ESTABLISHED if packet.ends.protocol == TCP else known.ANSWERED):
@@ -181,7 +182,7 @@ class Placer:
             hashed: u32 = self.table.index.hash(cython.address(key))
             slot: cython.int = self.find_flow(cython.address(key), hashed, cython.address(quoted))
             if slot != NONE:
-                flow.is_reply = True
+                flow.is_reply, self.table.timers[slot].is_idle = True, False
                 if has_expired(packet):
                     self.table.flows[slot].has_expired = True
                 elif not self.table.flows[slot].facts & known.ANSWERED:

@@ -21,9 +21,8 @@ from cython.cimports.nad_agent._c import (
 from cython.cimports.nad_agent.meter import _wire as wire
 from cython.cimports.nad_agent.meter._budgets import Budgets
 from cython.cimports.nad_agent.meter._flow import (
+    ALL_PACKETS,
     ARP_FRAMES,
-    OTHER_PACKETS,
-    TCP_PACKETS,
     FlowRef,
     PacketInFlowRef,
 )
@@ -63,7 +62,7 @@ class RecentFrames(Reader):
 
     def __init__(self, stream: Stream) -> None:
         super().__init__(stream, 0)
-        self.interests = TCP_PACKETS | OTHER_PACKETS | ARP_FRAMES
+        self.interests = ALL_PACKETS | ARP_FRAMES
         self.current, self.previous = (
             (np.empty(BUFFER_BYTES, np.uint8), np.empty(BUFFER_FRAMES, FRAME)) for _ in range(2)
         )

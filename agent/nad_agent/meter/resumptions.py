@@ -5,7 +5,7 @@ They show the rhythm inside a connection that stays open, which a flow's counts 
 
 import cython
 from cython.cimports.nad_agent._c import SECOND, Bytes, i64, memory_of, u32
-from cython.cimports.nad_agent.meter._flow import OTHER_PACKETS, TCP_PACKETS, PacketInFlowRef
+from cython.cimports.nad_agent.meter._flow import DATA_PACKETS, PacketInFlowRef
 from cython.cimports.nad_agent.meter._resumption import (
     Exchange,
     ExchangeArray,
@@ -33,7 +33,7 @@ class ResumptionReader(Reader):
 
     def __init__(self, stream: Stream, max_flows: int) -> None:
         super().__init__(stream, max_flows)
-        self.interests = TCP_PACKETS | OTHER_PACKETS
+        self.interests = DATA_PACKETS
         self.array = zeroed_table(max_flows * cython.sizeof(Exchange), is_sparse=True)
         self.exchanges = cython.cast(ExchangeArray, memory_of(self.array))
 
@@ -42,7 +42,7 @@ class ResumptionReader(Reader):
     def on_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         payload: u32 = placed.packet.payload
         # A TCP keep-alive may carry one byte (RFC 9293, 3.8.4).
-        if payload == 0 or (payload == 1 and placed.packet.ends.protocol == TCP):
+        if payload == 1 and placed.packet.ends.protocol == TCP:
             return 0
         exchange: ExchangeRef = cython.address(self.exchanges[placed.slot])
         if placed.is_backward:

@@ -18,7 +18,7 @@ cdef class Index:
     cdef void spread(self, int room) noexcept
     cdef inline void link(self, int slot) noexcept
     cdef u32 hash(self, KeyRef key) noexcept
-    cdef u32 bucket(self, KeyRef key) noexcept
+    cdef inline u32 bucket(self, int slot) noexcept
     cdef int find(self, KeyRef key) noexcept
     cdef int find_hashed(self, KeyRef key, u32 hashed) noexcept
     cdef u32 warm_bucket(self, KeyRef key) noexcept

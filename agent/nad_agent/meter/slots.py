@@ -45,8 +45,7 @@ class Index:
             self.link(slot)
 
     def link(self, slot: cython.int) -> cython.void:
-        bucket: u32 = self.bucket(cython.address(self.nodes[slot].key))
-        self.nodes[slot].bucket = bucket
+        bucket: u32 = self.bucket(slot)
         self.nodes[slot].following = self.buckets[bucket]
         self.buckets[bucket] = slot
 
@@ -62,8 +61,8 @@ class Index:
         )
         return (total ^ total >> 32) * (self.secret[10] | 1) >> 32
 
-    def bucket(self, key: KeyRef) -> u32:
-        return self.hash(key) >> self.shift
+    def bucket(self, slot: cython.int) -> u32:
+        return self.nodes[slot].hashed >> self.shift
 
     def find(self, key: KeyRef) -> cython.int:
         return self.find_hashed(key, self.hash(key))
@@ -108,9 +107,9 @@ class Index:
                 break
             slot = links[slot].after
             if place == 2:
-                prefetch(cython.address(self.nodes[self.buckets[self.nodes[slot].bucket]]))
+                prefetch(cython.address(self.nodes[self.buckets[self.bucket(slot)]]))
             elif place == 4:
-                prefetch(cython.address(self.buckets[self.nodes[slot].bucket]))
+                prefetch(cython.address(self.buckets[self.bucket(slot)]))
         prefetch(cython.address(links[slot]))
         prefetch_all(cython.address(self.nodes[slot]), cython.sizeof(Node))
         return slot
@@ -125,7 +124,7 @@ class Index:
             self.unused += 1
         else:
             self.free = self.nodes[slot].following
-        self.nodes[slot].key = key[0]
+        self.nodes[slot].key, self.nodes[slot].hashed = key[0], self.hash(key)
         self.link(slot)
         self.size += 1
         return slot
@@ -138,7 +137,7 @@ class Index:
         return self.add(key)
 
     def remove(self, slot: cython.int) -> cython.void:
-        bucket: u32 = self.nodes[slot].bucket
+        bucket: u32 = self.bucket(slot)
         before: cython.int = self.buckets[bucket]
         if before == slot:
             self.buckets[bucket] = self.nodes[slot].following

@@ -34,8 +34,9 @@ def count_packet(row: RowRef, packet: PacketRef, is_backward: cython.bint) -> cy
     side.header_bytes += packet.header
     side.last = time
     bit: cython.int
+    flags: u32 = packet.flags  # read once, or each sum might change it
     for bit in range(8):
-        side.flags[bit] += packet.flags >> bit & 1
+        side.flags[bit] += flags >> bit & 1
     if packet.payload:
         if side.data_packets == 0:
             side.first_payload = packet.payload

@@ -1,6 +1,6 @@
 cimport cython
 from nad_agent._c cimport i64, u32
-from nad_agent.meter._flow cimport FlowArray, FlowRef
+from nad_agent.meter._flow cimport FlowArray, FlowRef, TimerArray
 from nad_agent.meter._packet cimport KeyRef
 from nad_agent.meter.dispatch cimport Dispatch
 from nad_agent.meter.slots cimport Index, Queues
@@ -11,18 +11,22 @@ cdef class FlowTable:
     cdef Index index
     cdef Queues stages, half_open
     cdef FlowArray flows
-    cdef object array
+    cdef TimerArray timers
+    cdef tuple arrays
+    cdef int most_half_open
     cdef Dispatch dispatch
     cdef i64[9] stage_ages
     cdef i64 next_tick
 
     cdef int add(self, KeyRef key, i64 now) except -1
+    cdef int evict(self, int slot, i64 now) except -1
     cdef void open_row(self, int slot, i64 now) noexcept
     cdef bint has_row(self, int slot) noexcept
     cdef bint continues(self, int slot, i64 time) noexcept
     cdef int close_row(self, int slot, i64 now) except -1
     cdef int advance(self, i64 now) except -1
     cdef int finish(self, i64 now) except -1
+    cdef int review(self, int slot, int stage, i64 now) except -1
     cdef int tick(self, i64 now) except -1
     cdef void warm_look_up(self, u32 hashed) noexcept
     cdef void warm_evictions(self, int slot) noexcept

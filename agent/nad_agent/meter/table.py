@@ -18,6 +18,8 @@ from cython.cimports.nad_agent.meter._flow import (
     FlowRef,
     LinkArray,
     Row,
+    Timer,
+    TimerArray,
 )
 from cython.cimports.nad_agent.meter._packet import KeyRef
 from cython.cimports.nad_agent.meter._wire import TCP, UDP
@@ -28,6 +30,9 @@ from nad_agent.meter.memory import zeroed_table
 
 REVIEW_SECONDS = (1, 4, 8, 16, 32, 64)
 OPEN_TCP_SECONDS = 1800  # keep-alives of phones and IoT devices can be this far apart
+# Unanswered flows get half the table, so a flood never makes the rest resident. A scan of every
+# port always fits.
+LEAST_HALF_OPEN = 65_536
 TICK = cython.declare(i64, SECOND // 4)
 NEVER = cython.declare(i64, 1 << 62)
 
@@ -40,8 +45,13 @@ class FlowTable:
     def __init__(self, capacity: int, dispatch: Dispatch) -> None:
         self.index = Index(capacity)
         self.stages, self.half_open = Queues(capacity), Queues(capacity)
-        self.array = zeroed_table(capacity * cython.sizeof(Flow))
-        self.flows = cython.cast(FlowArray, memory_of(self.array))
+        self.arrays = (
+            zeroed_table(capacity * cython.sizeof(Flow)),
+            zeroed_table(capacity * cython.sizeof(Timer)),
+        )
+        self.flows = cython.cast(FlowArray, memory_of(self.arrays[0]))
+        self.timers = cython.cast(TimerArray, memory_of(self.arrays[1]))
+        self.most_half_open = max(LEAST_HALF_OPEN, capacity // 2)
         self.dispatch = dispatch
         seconds = (*REVIEW_SECONDS, ROW_SECONDS, ROW_SECONDS, OPEN_TCP_SECONDS)
         self.stage_ages = [age * SECOND for age in seconds]
@@ -54,27 +64,31 @@ class FlowTable:
         return self.index.size - remembered
 
     def add(self, key: KeyRef, now: i64) -> cython.int:
-        if self.index.size == self.index.capacity:
+        half_open: cython.int = self.half_open.sizes[0]
+        if half_open >= self.most_half_open:
+            self.evict(self.half_open.heads[0], now)
+        elif self.index.size == self.index.capacity:
             # Half-open flows keep a small share, or no handshake could finish in a full table.
-            slot: cython.int = self.half_open.heads[0]
-            if (
-                self.stages.sizes[_REMEMBERED]
-                or self.half_open.sizes[0] <= self.index.capacity // 16
-            ):
-                slot = self.oldest()
-            self.index.warm_removals(self.half_open.links, slot)
-            self.warm_evictions(slot)
-            if self.has_row(slot):
-                self.evicted += not (self.flows[slot].is_copy or self.flows[slot].ends.headless)
-                self.close_row(slot, now)
-            self.forget(slot)
-        slot = self.index.add(key)
+            if self.stages.sizes[_REMEMBERED] or half_open <= self.index.capacity // 16:
+                self.evict(self.oldest(), now)
+            else:
+                self.evict(self.half_open.heads[0], now)
+        slot: cython.int = self.index.add(key)
         if self.index.free != NONE:
             prefetch_all(cython.address(self.flows[self.index.free]), cython.sizeof(Flow))
         return slot
 
+    def evict(self, slot: cython.int, now: i64) -> cython.int:
+        self.index.warm_removals(self.half_open.links, slot)
+        self.warm_evictions(slot)
+        if self.has_row(slot):
+            self.evicted += not (self.flows[slot].is_copy or self.flows[slot].ends.headless)
+            self.close_row(slot, now)
+        self.forget(slot)
+        return 0
+
     def open_row(self, slot: cython.int, now: i64) -> cython.void:
-        self.flows[slot].opened = now
+        self.timers[slot].started = now
         stage: cython.int = 0 if self.dispatch.is_watching else _LAST_STAGE
         self.stages.append(stage, slot)
         self.half_open.append(0, slot)
@@ -121,35 +135,44 @@ class FlowTable:
         self.next_tick = NEVER
         return 0
 
+    def review(self, slot: cython.int, stage: cython.int, now: i64) -> cython.int:
+        flow: FlowRef = cython.address(self.flows[slot])
+        self.warm_reviews(slot)
+        if flow.ends.headless and now - flow.row.last > FRAGMENT_SECONDS * SECOND:
+            self.close_row(slot, now)
+            self.forget(slot)
+            return 0
+        self.dispatch.review(flow, now)
+        self.stages.append(stage + 1, slot)
+        # A handshake is handed on at the second review.
+        is_due_again: cython.bint = stage == 0 and flow.row.syn_ack_rtt != NONE
+        self.timers[slot].is_idle = not (is_due_again or _is_open(flow) or flow.ends.headless)
+        return 0
+
     def tick(self, now: i64) -> cython.int:
         stage: cython.int
         slot: cython.int
-        flow: FlowRef
         for stage in range(_LAST_STAGE):
             while self.deadline(stage) < now:
                 slot = self.stages.heads[stage]
-                flow = cython.address(self.flows[slot])
-                self.warm_reviews(slot)
-                if flow.ends.headless and now - flow.row.last > FRAGMENT_SECONDS * SECOND:
-                    self.close_row(slot, now)
-                    self.forget(slot)
-                else:
-                    self.dispatch.review(flow, now)
+                if self.timers[slot].is_idle:
                     self.stages.append(stage + 1, slot)
+                else:
+                    self.review(slot, stage, now)
         self.dispatch.take_snapshots(now)
         while self.deadline(_LAST_STAGE) < now:
             slot = self.stages.heads[_LAST_STAGE]
-            flow = cython.address(self.flows[slot])
             self.warm_reviews(slot)
             self.close_row(slot, now)
-            flow.opened = now
-            self.stages.append(_REMEMBERED_OPEN if _is_open(flow) else _REMEMBERED, slot)
+            self.timers[slot].started = now
+            is_open: cython.bint = _is_open(cython.address(self.flows[slot]))
+            self.stages.append(_REMEMBERED_OPEN if is_open else _REMEMBERED, slot)
         soonest: i64 = NEVER
         for stage in range(_REMEMBERED_OPEN + 1):
             while stage > _LAST_STAGE and self.deadline(stage) < now:
                 slot = self.stages.heads[stage]
                 soon: cython.int = self.index.warm_removals(self.stages.links, slot)
-                prefetch(cython.address(self.flows[soon].opened))
+                prefetch(cython.address(self.timers[soon]))
                 self.forget(slot)
             soonest = min(soonest, self.deadline(stage))
         self.next_tick = _tick_after(soonest)
@@ -157,7 +180,7 @@ class FlowTable:
 
     def warm_look_up(self, hashed: u32) -> cython.void:
         slot: cython.int = self.index.warm_node(hashed)
-        if slot != NONE and self.index.size < self.index.capacity:  # else most flows are new
+        if slot != NONE and self.half_open.sizes[0] < self.most_half_open:  # else most are new
             prefetch_all(cython.address(self.flows[slot]), cython.sizeof(Flow))
 
     def warm_evictions(self, slot: cython.int) -> cython.void:
@@ -178,7 +201,7 @@ class FlowTable:
 
     def deadline(self, stage: cython.int) -> i64:
         slot: cython.int = self.stages.heads[stage]
-        return NEVER if slot == NONE else self.flows[slot].opened + self.stage_ages[stage]
+        return NEVER if slot == NONE else self.timers[slot].started + self.stage_ages[stage]
 
     def forget(self, slot: cython.int) -> cython.void:
         self.stages.remove(slot)
