@@ -59,10 +59,11 @@ def test_counts_are_exact(probes):
                 ]
                 counts = snapshot[scope][window]
                 assert counts["flows"] == counts["packets_out"] == len(members)
-                assert counts["refused"] == sum(each[3] == RST | ACK for each in members)
                 assert counts["answered"] == sum(each[3] == SYN | ACK for each in members)
                 for name, part in (("peers", peer), ("ports", port)):
                     assert part is None or counts[name] == len({each[part] for each in members})
+            refused = sum(each[3] == RST | ACK for each in members)
+            assert snapshot[scope]["traits"]["refused"] == refused
     assert np.isfinite(feature_matrix(snapshots)).all()
 
 

@@ -1,6 +1,5 @@
 """Owns an incident's life: its start, its rare updates and its end."""
 
-import hashlib
 import heapq
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -143,9 +142,11 @@ class Tracker:
         heapq.heappush(self._deadlines, (due, next(self._serials), incident))
 
     def _start(self, incident: Incident, now: int) -> None:
+        from hashlib import blake2s  # it loads OpenSSL, which a quiet run need not hold
+
         # The same packets give the same name, and no later run can give it again.
         seed = repr((list(incident.keys), now + self.site.epoch, self.started)).encode()
-        incident.identifier = hashlib.blake2s(seed, digest_size=6).hexdigest()
+        incident.identifier = blake2s(seed, digest_size=6).hexdigest()
         incident.update_interval, incident.first_epoch = FIRST_UPDATE, self.site.epoch
         self.started += 1
         self._send(incident, Phase.START, now)

@@ -173,7 +173,14 @@ ctypedef PacketInFlow* PacketInFlowRef
 cdef struct Counts:  # of the flows in a scope, over a window; "out" is from their first senders
     i64 since, until
     u64 bytes_out, bytes_in, packets_out, packets_in
-    u32 flows, answered, refused, established, ended, asked, served, greeted
+    u32 flows, answered, established
+    u32 peers, ports
+    u32 new_peers, new_ports  # those absent from the period before
+
+ctypedef Counts* CountsRef
+
+cdef struct Traits:  # how many of those flows did each thing; kept for the longer window alone
+    u32 refused, ended, asked, served, greeted
     u32 same_request, same_source_port, same_size  # as the flow before
     u32 same_subnet  # went to another host in the /24 of the flow before
     u32 next_port  # went to a port just above that of the flow before
@@ -184,10 +191,14 @@ cdef struct Counts:  # of the flows in a scope, over a window; "out" is from the
     u32 rejected  # ended with the server repeating itself, as it does to wrong passwords
     u32 turns
     float seconds  # these two are sums over ended flows
-    u32 peers, ports
-    u32 new_peers, new_ports  # those absent from the period before
 
-ctypedef Counts* CountsRef
+ctypedef Traits* TraitsRef
+
+cdef struct Increment:  # what one flow adds to its scopes at a review
+    Counts counts
+    Traits traits
+
+ctypedef Increment* IncrementRef
 
 cdef struct Window:
     Counts current, previous
@@ -197,6 +208,7 @@ ctypedef Window* WindowRef
 
 cdef struct Scope:
     Window recent, past
+    Traits traits, former_traits  # of the two periods of `past`
     i64 spent  # until when its budget of snapshots is used up
     i64 routine_due  # when a routine flow next gets one
     u64 last_destination  # its low half
@@ -226,7 +238,8 @@ cdef enum:  # which of a flow's source, destination and port a scope fixes
 
 cdef struct Context:
     Counts recent, past
-    i64 open
+    Traits traits
+    int open
     Dialogue dialogue  # of the flow that ended last
 
 ctypedef Context* ContextRef
@@ -242,7 +255,7 @@ cdef struct Tally:  # of a scope's flows, over hours
     u32 flows
     u32 suspect  # probes that failed, or sessions that may be logins
     u32 alike  # probes of ports below 1024, or sessions of the size of the one before
-    u32 rejected  # as in `Counts`
+    u32 rejected  # as in `Traits`
     u32 members  # distinct hosts or ports among the suspect, estimated
 
 ctypedef Tally* TallyRef
@@ -254,6 +267,7 @@ cdef struct Hours:
 cdef struct Snapshot:
     i64 time
     i64 activity_count  # records of the activity stream that came before it
+    u32 rank  # snapshots that were taken just before it, at the same time
     u32 flows_back  # begun lately by the destination towards the source
     u32 flows_by_destination, flows_to_source
     Flow flow

@@ -1,6 +1,6 @@
 cimport cython
 from nad_agent._c cimport i64
-from nad_agent.meter._flow cimport CountsRef, FlowRef, ScopeArray, ScopeRef, SnapshotRef
+from nad_agent.meter._flow cimport FlowRef, IncrementRef, ScopeArray, ScopeRef, SnapshotRef
 from nad_agent.meter._packet cimport KeyRef
 from nad_agent.meter.slots cimport Index, Queues
 
@@ -16,7 +16,7 @@ cdef class HostContext:
     cdef i64 recent_period, past_period
 
     cdef void set_time(self, i64 now) noexcept
-    cdef void count(self, FlowRef flow, KeyRef channel, CountsRef increment, bint is_final) noexcept
+    cdef void count(self, FlowRef flow, KeyRef channel, IncrementRef increment, bint is_final) noexcept
     cdef ScopeRef destination_of(self, FlowRef flow) noexcept
     cdef ScopeRef service_of(self, FlowRef flow) noexcept
     cdef void describe(self, FlowRef flow, SnapshotRef snapshot) noexcept

@@ -24,8 +24,8 @@ from cython.cimports.nad_agent.meter._flow import (
     SWEEP,
     Context,
     ContextRef,
-    CountsRef,
     FlowRef,
+    IncrementRef,
     Scope,
     ScopeArray,
     ScopeRef,
@@ -66,7 +66,7 @@ class HostContext:
         self.past_period = now // PAST_PERIOD
 
     def count(
-        self, flow: FlowRef, channel: KeyRef, increment: CountsRef, is_final: cython.bint
+        self, flow: FlowRef, channel: KeyRef, increment: IncrementRef, is_final: cython.bint
     ) -> cython.void:
         """Count what the flow has done since it was last counted."""
         is_open: cython.bint = (
@@ -75,7 +75,7 @@ class HostContext:
         self.hold(channel)
         self.requeue(flow)
         number: cython.int
-        if increment.flows:
+        if increment.counts.flows:
             windows.count_peer(self.held[SOURCE], self.held[PAIR])
             windows.count_peer(self.held[DESTINATION], self.held[PAIR])
             for number in range(SWEEP, CHANNEL):
@@ -220,8 +220,7 @@ class HostContext:
     def rolled(self, slot: cython.int) -> ScopeRef:
         scope: ScopeRef = cython.address(self.scopes[slot])
         if scope.recent.period != self.recent_period:  # the longer period is a multiple
-            windows.roll(cython.address(scope.recent), self.recent_period)
-            windows.roll(cython.address(scope.past), self.past_period)
+            windows.roll(scope, self.recent_period, self.past_period)
         return scope
 
     def add(self, key: KeyRef) -> cython.int:
@@ -255,8 +254,7 @@ def _read(scope: ScopeRef, number: cython.int, context: ContextRef) -> cython.vo
     if not scope:
         memset(context, 0, cython.sizeof(Context))
         return
-    windows.sum_window(cython.address(scope.recent), cython.address(context.recent))
-    windows.sum_window(cython.address(scope.past), cython.address(context.past))
+    windows.sum_periods(scope, context)
     context.open, context.dialogue = scope.open, scope.last_dialogue
     # A wider scope may stand for it, and count what it holds fixed.
     if number in (PAIR, CHANNEL):

@@ -15,8 +15,8 @@ from cython.cimports.nad_agent.meter._flow import (
     OPENING_PACKETS,
     REVIEWS,
     ActivityRef,
-    Counts,
     FlowRef,
+    Increment,
     PacketInFlowRef,
     SnapshotRef,
 )
@@ -126,7 +126,7 @@ class Dispatch:
             self.sampler.warm_snapshot(self.chosen[min(number + 2, self.chosen_count - 1)])
             place: SnapshotRef = cython.cast(SnapshotRef, self.snapshots.place())
             self.sampler.take(self.chosen[number], now, place)
-            place.activity_count = self.activity.count
+            place.activity_count, place.rank = self.activity.count, number
             if self.snapshots.is_full():
                 self.flush_batch(now)
         self.chosen_count = 0
@@ -160,12 +160,12 @@ class Dispatch:
             return 0
         self.sampler.orient(flow)
         former_facts: u8 = flow.counted.facts
-        increment = cython.declare(Counts)
+        increment = cython.declare(Increment)
         collect_increment(flow, now, cython.address(increment))
-        is_silent: cython.bint = increment.packets_out + increment.packets_in == 0
+        is_silent: cython.bint = increment.counts.packets_out + increment.counts.packets_in == 0
         if self.wants_activity and not (is_silent and flow.counted.facts == former_facts):
             activity: ActivityRef = cython.cast(ActivityRef, self.activity.place())
-            note_activity(flow, cython.address(increment), activity)
+            note_activity(flow, cython.address(increment.counts), activity)
             activity.new_facts = flow.counted.facts & ~former_facts
             if self.activity.is_full():
                 self.flush_batch(now)

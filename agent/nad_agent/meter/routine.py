@@ -15,6 +15,7 @@ from cython.cimports.nad_agent.meter._flow import (
     CountsRef,
     FlowRef,
     ScopeRef,
+    TraitsRef,
     is_rejected,
     recent_flows,
     recent_packets,
@@ -52,8 +53,8 @@ def is_routine(context: HostContext, flow: FlowRef) -> cython.bint:
 @cython.exceptval(check=False)
 def _has_like_answers(channel: ScopeRef) -> cython.bint:
     """As wrong passwords get."""
-    now: CountsRef = cython.address(channel.past.current)
-    before: CountsRef = cython.address(channel.past.previous)
+    now: TraitsRef = cython.address(channel.traits)
+    before: TraitsRef = cython.address(channel.former_traits)
     alike: u32 = now.same_reply + now.rejected + before.same_reply + before.rejected
     return 4 * alike > now.ended + before.ended
 

@@ -1,6 +1,6 @@
 cimport cython
 from nad_agent._c cimport i64, u32
-from nad_agent.meter._flow cimport CountsRef, FlowRef, SnapshotRef
+from nad_agent.meter._flow cimport FlowRef, IncrementRef, SnapshotRef
 from nad_agent.meter.context cimport HostContext
 from nad_agent.meter.long_memory cimport LongMemory
 from nad_agent.meter.slots cimport Index
@@ -20,8 +20,8 @@ cdef class Sampler:
     cdef void warm(self, FlowRef flow) noexcept
     cdef void warm_snapshot(self, FlowRef flow) noexcept
     cdef void orient(self, FlowRef flow) noexcept
-    cdef bint review(self, FlowRef flow, CountsRef increment, i64 now, bint is_final) noexcept
-    cdef bint count(self, FlowRef flow, CountsRef increment, i64 now, bint is_final) noexcept
+    cdef bint review(self, FlowRef flow, IncrementRef increment, i64 now, bint is_final) noexcept
+    cdef bint count(self, FlowRef flow, IncrementRef increment, i64 now, bint is_final) noexcept
     cdef bint is_exempt(self, FlowRef flow) noexcept
     cdef bint can_afford(self, FlowRef flow, i64 now) noexcept
     cdef bint can_spare(self, FlowRef flow, i64 now, bint is_first, bint is_suspect) noexcept

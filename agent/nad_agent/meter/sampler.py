@@ -19,9 +19,9 @@ from cython.cimports.nad_agent.meter._flow import (
     SERVICE,
     SOURCE,
     SWEEP,
-    Counts,
-    CountsRef,
     FlowRef,
+    Increment,
+    IncrementRef,
     ScopeRef,
     SnapshotRef,
     flows_in,
@@ -99,17 +99,17 @@ class Sampler:
         if not roles.should_turn(flow):
             return
         if flow.counted.is_open:
-            nothing = cython.declare(Counts)
-            memset(cython.address(nothing), 0, cython.sizeof(Counts))
+            nothing = cython.declare(Increment)
+            memset(cython.address(nothing), 0, cython.sizeof(Increment))
             channel: Key = channel_key(flow, False)
             self.context.count(flow, cython.address(channel), cython.address(nothing), True)
         roles.turn(flow)
 
     def review(
-        self, flow: FlowRef, increment: CountsRef, now: i64, is_final: cython.bint
+        self, flow: FlowRef, increment: IncrementRef, now: i64, is_final: cython.bint
     ) -> cython.bint:
         """Count the increment in host context, and say whether to take a snapshot of the flow."""
-        is_first: cython.bint = increment.flows != 0
+        is_first: cython.bint = increment.counts.flows != 0
         is_suspect: cython.bint = self.count(flow, increment, now, is_final)
         is_spread: cython.bint = flow.standing & known.IN_SPREAD != 0
         if not (
@@ -140,7 +140,7 @@ class Sampler:
         return False
 
     def count(
-        self, flow: FlowRef, increment: CountsRef, now: i64, is_final: cython.bint
+        self, flow: FlowRef, increment: IncrementRef, now: i64, is_final: cython.bint
     ) -> cython.bint:
         """Sets the flow's standing. True if it adds to something slow that nears a floor."""
         key: Key = channel_key(flow, False)
@@ -148,7 +148,7 @@ class Sampler:
         self.context.set_time(now)
         self.memory.set_time(now)
         is_spread: cython.bint = self.subnets.count(
-            flow, channel, increment, self.context.recent_period
+            flow, channel, cython.address(increment.counts), self.context.recent_period
         )
         flow.standing = known.IN_SPREAD if is_spread else 0
         self.context.count(flow, channel, increment, is_final)
@@ -164,10 +164,10 @@ class Sampler:
             flow.standing = standing.apartness(self.context, flow)
         is_slow: cython.bint = False
         self.counts_probes = not is_spread and recent_flows(destination) < HURRIED_FLOWS
-        if increment.flows and self.counts_probes:
+        if increment.counts.flows and self.counts_probes:
             is_hurried: cython.bint = recent_flows(self.context.held[SOURCE]) >= HURRIED_FLOWS
             is_slow = self.memory.count_probe(flow, channel, is_hurried)
-        if increment.ended:
+        if increment.traits.ended:
             is_slow |= self.memory.count_session(flow, channel)
         return is_slow
 

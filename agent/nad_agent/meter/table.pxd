@@ -15,7 +15,7 @@ cdef class FlowTable:
     cdef tuple arrays
     cdef int most_half_open
     cdef Dispatch dispatch
-    cdef i64[9] stage_ages
+    cdef i64[10] stage_ages
     cdef i64 next_tick
 
     cdef int add(self, KeyRef key, i64 now) except -1
@@ -27,10 +27,12 @@ cdef class FlowTable:
     cdef int advance(self, i64 now) except -1
     cdef int finish(self, i64 now) except -1
     cdef int review(self, int slot, int stage, i64 now) except -1
+    cdef int retire(self, int slot, i64 now) except -1
     cdef int tick(self, i64 now) except -1
     cdef void warm_look_up(self, u32 hashed) noexcept
     cdef void warm_evictions(self, int slot) noexcept
     cdef void warm_reviews(self, int slot) noexcept
     cdef i64 deadline(self, int stage) noexcept
     cdef void forget(self, int slot) noexcept
+    cdef int closed_conversations(self) noexcept
     cdef int oldest(self) noexcept

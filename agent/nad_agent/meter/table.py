@@ -29,6 +29,7 @@ from cython.cimports.nad_agent.meter.slots import Index, Queues
 from nad_agent.meter.memory import zeroed_table
 
 REVIEW_SECONDS = (1, 4, 8, 16, 32, 64)
+BRIEF_SECONDS = 16  # a conversation this short cannot go on for longer after its row ends
 OPEN_TCP_SECONDS = 1800  # keep-alives of phones and IoT devices can be this far apart
 # Unanswered flows get half the table, so a flood never makes the rest resident. A scan of every
 # port always fits.
@@ -37,8 +38,9 @@ TICK = cython.declare(i64, SECOND // 4)
 NEVER = cython.declare(i64, 1 << 62)
 
 _LAST_STAGE = cython.declare(cython.int, len(REVIEW_SECONDS))
-_REMEMBERED = cython.declare(cython.int, _LAST_STAGE + 1)
-_REMEMBERED_OPEN = cython.declare(cython.int, _LAST_STAGE + 2)
+_REMEMBERED_BRIEFLY = cython.declare(cython.int, _LAST_STAGE + 1)
+_REMEMBERED = cython.declare(cython.int, _LAST_STAGE + 2)
+_REMEMBERED_OPEN = cython.declare(cython.int, _LAST_STAGE + 3)
 
 
 class FlowTable:
@@ -53,15 +55,14 @@ class FlowTable:
         self.timers = cython.cast(TimerArray, memory_of(self.arrays[1]))
         self.most_half_open = max(LEAST_HALF_OPEN, capacity // 2)
         self.dispatch = dispatch
-        seconds = (*REVIEW_SECONDS, ROW_SECONDS, ROW_SECONDS, OPEN_TCP_SECONDS)
+        seconds = (*REVIEW_SECONDS, ROW_SECONDS, BRIEF_SECONDS, ROW_SECONDS, OPEN_TCP_SECONDS)
         self.stage_ages = [age * SECOND for age in seconds]
         self.next_tick = NEVER
         self.evicted = 0
 
     @property
     def open_rows(self) -> int:
-        remembered = self.stages.sizes[_REMEMBERED] + self.stages.sizes[_REMEMBERED_OPEN]
-        return self.index.size - remembered
+        return self.index.size - self.closed_conversations() - self.stages.sizes[_REMEMBERED_OPEN]
 
     def add(self, key: KeyRef, now: i64) -> cython.int:
         half_open: cython.int = self.half_open.sizes[0]
@@ -69,7 +70,7 @@ class FlowTable:
             self.evict(self.half_open.heads[0], now)
         elif self.index.size == self.index.capacity:
             # Half-open flows keep a small share, or no handshake could finish in a full table.
-            if self.stages.sizes[_REMEMBERED] or half_open <= self.index.capacity // 16:
+            if self.closed_conversations() or half_open <= self.index.capacity // 16:
                 self.evict(self.oldest(), now)
             else:
                 self.evict(self.half_open.heads[0], now)
@@ -149,6 +150,18 @@ class FlowTable:
         self.timers[slot].is_idle = not (is_due_again or _is_open(flow) or flow.ends.headless)
         return 0
 
+    def retire(self, slot: cython.int, now: i64) -> cython.int:
+        """Write the row, and remember its conversation for as long as that may go on."""
+        flow: FlowRef = cython.address(self.flows[slot])
+        self.warm_reviews(slot)
+        self.close_row(slot, now)
+        self.timers[slot].started = now
+        stage: cython.int = _REMEMBERED_OPEN if _is_open(flow) else _REMEMBERED
+        if not self.continues(slot, now + self.stage_ages[_REMEMBERED_BRIEFLY]):
+            stage = _REMEMBERED_BRIEFLY
+        self.stages.append(stage, slot)
+        return 0
+
     def tick(self, now: i64) -> cython.int:
         stage: cython.int
         slot: cython.int
@@ -161,12 +174,7 @@ class FlowTable:
                     self.review(slot, stage, now)
         self.dispatch.take_snapshots(now)
         while self.deadline(_LAST_STAGE) < now:
-            slot = self.stages.heads[_LAST_STAGE]
-            self.warm_reviews(slot)
-            self.close_row(slot, now)
-            self.timers[slot].started = now
-            is_open: cython.bint = _is_open(cython.address(self.flows[slot]))
-            self.stages.append(_REMEMBERED_OPEN if is_open else _REMEMBERED, slot)
+            self.retire(self.stages.heads[_LAST_STAGE], now)
         soonest: i64 = NEVER
         for stage in range(_REMEMBERED_OPEN + 1):
             while stage > _LAST_STAGE and self.deadline(stage) < now:
@@ -207,11 +215,14 @@ class FlowTable:
         self.stages.remove(slot)
         self.index.remove(slot)
 
+    def closed_conversations(self) -> cython.int:
+        return self.stages.sizes[_REMEMBERED_BRIEFLY] + self.stages.sizes[_REMEMBERED]
+
     def oldest(self) -> cython.int:
         """What a full table misses least: a remembered conversation, else the oldest row."""
-        if self.stages.sizes[_REMEMBERED]:
-            return self.stages.heads[_REMEMBERED]
-        stage: cython.int = _REMEMBERED_OPEN
+        stage: cython.int = _REMEMBERED_BRIEFLY
+        if not self.stages.sizes[stage]:
+            stage = _REMEMBERED if self.stages.sizes[_REMEMBERED] else _REMEMBERED_OPEN
         while self.stages.sizes[stage] == 0:
             stage -= 1
         return self.stages.heads[stage]

@@ -1,6 +1,7 @@
 """Scores snapshots with the models, and counts the traffic of the attacks that they find."""
 
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from nad_agent.detectors.attacks import AE2, EBF, MODELS
 from nad_agent.detectors.attacks.grouping import Grouping
@@ -32,7 +33,9 @@ class AttackDetector(Detector):
     def observe(self, batch: Batch) -> Iterator[Flagged]:
         """The ledger keeps in step with the findings, so no alert counts a later packet."""
         activity, taken = batch.of(ACTIVITY), 0
-        for finding in self._ensemble.findings(batch.of(SNAPSHOTS)):
+        snapshots, turns = batch.of(SNAPSHOTS), self._grouping.storm_turns
+        findings = self._ensemble.findings(snapshots, ~turns.are_early(snapshots))
+        for finding in filterfalse(turns.is_early, findings):
             if (before := finding.details.snapshot["activity_count"].item()) > taken:
                 self._ledger.take(activity[taken:before])
                 taken = before

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from nad_agent.detectors.attacks import AE2, EBF, sizes
 from nad_agent.detectors.attacks.features import FEATURES, feature_matrix
 from nad_agent.detectors.attacks.manifest import Thresholds
+from nad_agent.detectors.attacks.sizes import Marks
 from nad_agent.detectors.attacks.verdicts import Flagged, Judgement, findings_of
 from nad_agent.kinds import Kind
 from nad_agent.meter.records import Records
@@ -53,11 +54,11 @@ class Ensemble:
     def _possible(self, snapshots: Records) -> NDArray[np.bool_]:
         return np.transpose([sizes.is_large_enough(snapshots, kind) for kind in self._kinds])
 
-    def findings(self, snapshots: Records) -> list[Flagged]:
+    def findings(self, snapshots: Records, is_wanted: Marks | bool = True) -> list[Flagged]:
         if not len(snapshots):
             return []
         possible = self._possible(snapshots)
-        large = np.flatnonzero(possible.any(axis=1))
+        large = np.flatnonzero(possible.any(axis=1) & is_wanted)
         kept, answers = self._answers(snapshots, large)
         if not len(kept):
             return []
@@ -108,8 +109,8 @@ class VetoEnsemble(Ensemble):
     def streams(self) -> tuple[Stream, ...]:
         return SNAPSHOTS, EVERY_SNAPSHOT, CROWD_CONTEXT
 
-    def findings(self, snapshots: Records) -> list[Flagged]:
-        kept, answers = self._answers(snapshots, np.arange(len(snapshots)))
+    def findings(self, snapshots: Records, is_wanted: Marks | bool = True) -> list[Flagged]:
+        kept, answers = self._answers(snapshots, np.flatnonzero(np.full(len(snapshots), is_wanted)))
         if not len(kept):
             return []
         flags = {

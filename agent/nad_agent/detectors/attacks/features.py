@@ -29,6 +29,7 @@ from cython.cimports.nad_agent.meter._flow import (
     SnapshotRef,
     StatRef,
     TallyRef,
+    TraitsRef,
     inward,
     outward,
 )
@@ -127,8 +128,8 @@ def _features(out: _Writer, snapshot: SnapshotRef) -> cython.void:
     # Models of format 1 know only those above.
     _progress(out, cython.address(snapshot.flow))
     _service_given(out, snapshot)
-    _repetition(out, "service", cython.address(snapshot.service.past))
-    _repetition(out, "channel", cython.address(snapshot.channel.past))
+    _repetition(out, "service", cython.address(snapshot.service))
+    _repetition(out, "channel", cython.address(snapshot.channel))
     _last_dialogue(out, cython.address(snapshot.channel.dialogue))
     _subnet(out, cython.address(snapshot.subnet), snapshot.source.recent.packets_out)
     _probes(out, "sweep", cython.address(snapshot.hours.sweep))
@@ -235,14 +236,15 @@ def _context(out: _Writer, scope: str, context: ContextRef, members: cython.int)
     out.part = scope
     recent: CountsRef = cython.address(context.recent)
     past: CountsRef = cython.address(context.past)
+    traits: TraitsRef = cython.address(context.traits)
     out.put("{}_recent_flows", recent.flows)
     out.put("{}_recent_packet_rate", recent.packets_out / _span(recent))
     out.put("{}_recent_answered", _share(recent.answered, recent.flows))
     out.put("{}_flows", past.flows)
     out.put("{}_flow_rate", past.flows / _span(past))
-    out.put("{}_refused", _share(past.refused, past.flows))
+    out.put("{}_refused", _share(traits.refused, past.flows))
     out.put("{}_established", _share(past.established, past.flows))
-    out.put("{}_served", _share(past.served, past.flows))
+    out.put("{}_served", _share(traits.served, past.flows))
     out.put("{}_packets_per_flow", _per_flow(past.packets_out, past))
     if members & _PEERS:
         out.put("{}_recent_peers", recent.peers)
@@ -260,14 +262,15 @@ def _sessions(out: _Writer, scope: str, context: ContextRef) -> cython.void:
     """What the scope's conversations are like."""
     out.part = scope
     past: CountsRef = cython.address(context.past)
+    traits: TraitsRef = cython.address(context.traits)
     out.put("{}_open", context.open)
-    out.put("{}_ended", _share(past.ended, past.established))
-    out.put("{}_asked", _share(past.asked, past.flows))
-    out.put("{}_greeted", _share(past.greeted, past.flows))
-    out.put("{}_same_request", _share(past.same_request, past.asked))
-    out.put("{}_same_size", _share(past.same_size, past.ended))
-    out.put("{}_turns", _ratio(past.turns, past.ended))
-    out.put("{}_lifetime", _ratio(past.seconds, past.ended))
+    out.put("{}_ended", _share(traits.ended, past.established))
+    out.put("{}_asked", _share(traits.asked, past.flows))
+    out.put("{}_greeted", _share(traits.greeted, past.flows))
+    out.put("{}_same_request", _share(traits.same_request, traits.asked))
+    out.put("{}_same_size", _share(traits.same_size, traits.ended))
+    out.put("{}_turns", _ratio(traits.turns, traits.ended))
+    out.put("{}_lifetime", _ratio(traits.seconds, traits.ended))
     out.put("{}_bytes_out", _per_flow(past.bytes_out, past))
     out.put("{}_bytes_in", _per_flow(past.bytes_in, past))
 
@@ -280,19 +283,21 @@ def _relations(out: _Writer, snapshot: SnapshotRef) -> cython.void:
     arriving: CountsRef = cython.address(snapshot.destination.recent)
     pair: CountsRef = cython.address(snapshot.pair.past)
     sweep: CountsRef = cython.address(snapshot.sweep.past)
-    out.put("destination_same_port", _share(destination.same_source_port, destination.flows))
-    out.put("source_next_door", _share(source.same_subnet, source.flows))
-    out.put("sweep_next_door", _share(sweep.same_subnet, sweep.flows))
+    same_port: u32 = snapshot.destination.traits.same_source_port
+    out.put("destination_same_port", _share(same_port, destination.flows))
+    out.put("source_next_door", _share(snapshot.source.traits.same_subnet, source.flows))
+    out.put("sweep_next_door", _share(snapshot.sweep.traits.same_subnet, sweep.flows))
     out.put("destination_packet_size", _ratio(arriving.bytes_out, arriving.packets_out))
     out.put("pair_share_of_source", _share(pair.flows, source.flows))
     out.put("pair_share_of_destination", _share(pair.flows, destination.flows))
     out.put("service_share_of_destination", _share(snapshot.service.past.flows, destination.flows))
-    out.put("pair_same_port", _share(pair.same_source_port, pair.flows))
+    out.put("pair_same_port", _share(snapshot.pair.traits.same_source_port, pair.flows))
     out.put("pair_repeats", cython.cast(cython.double, pair.flows) - pair.ports)
-    out.put("pair_next_port", _share(pair.next_port, pair.flows))
+    out.put("pair_next_port", _share(snapshot.pair.traits.next_port, pair.flows))
     # Only among many ports, where it tells a list of services from a random draw.
     is_spread: cython.bint = pair.ports >= 16 and 32 * pair.ports >= pair.flows
-    out.put("pair_system_ports", _share(pair.system_port, pair.flows) if is_spread else 0)
+    system_ports: u32 = snapshot.pair.traits.system_port if is_spread else 0
+    out.put("pair_system_ports", _share(system_ports, pair.flows))
     out.put("channel_span", _span(cython.address(snapshot.channel.past)))
     out.put("pair_mirrored", _share(snapshot.flows_back, pair.flows))
     out.put("source_mirrored", _share(snapshot.flows_to_source, source.flows))
@@ -316,10 +321,10 @@ def _service_given(out: _Writer, snapshot: SnapshotRef) -> cython.void:
     """Whether the other side serves these requests."""
     source: CountsRef = cython.address(snapshot.source.past)
     arriving: CountsRef = cython.address(snapshot.destination.recent)
-    out.put("pair_expired", _share(snapshot.pair.past.expired, snapshot.pair.past.flows))
-    out.put("source_expired", _share(source.expired, source.flows))
+    out.put("pair_expired", _share(snapshot.pair.traits.expired, snapshot.pair.past.flows))
+    out.put("source_expired", _share(snapshot.source.traits.expired, source.flows))
     out.put("source_reply_share", _ratio(source.packets_in, source.packets_out))
-    out.put("source_served_bytes", _ratio(source.bytes_in, source.served))
+    out.put("source_served_bytes", _ratio(source.bytes_in, snapshot.source.traits.served))
     out.put("destination_reply_share", _ratio(arriving.packets_in, arriving.packets_out))
     out.put("destination_amplification", _ratio(arriving.bytes_in, arriving.bytes_out))
     out.put("pair_share_of_packets", _share(snapshot.pair.recent.packets_out, arriving.packets_out))
@@ -327,13 +332,15 @@ def _service_given(out: _Writer, snapshot: SnapshotRef) -> cython.void:
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def _repetition(out: _Writer, scope: str, past: CountsRef) -> cython.void:
+def _repetition(out: _Writer, scope: str, context: ContextRef) -> cython.void:
     """Whether the answers are alike, and whether the sender waits for them."""
     out.part = scope
-    out.put("{}_same_reply", _share(past.same_reply, past.ended))
-    out.put("{}_rejected", _share(past.rejected, past.ended))
-    out.put("{}_overlapping", _share(past.overlapping, past.flows))
-    out.put("{}_concurrency", past.seconds / _span(past))
+    past: CountsRef = cython.address(context.past)
+    traits: TraitsRef = cython.address(context.traits)
+    out.put("{}_same_reply", _share(traits.same_reply, traits.ended))
+    out.put("{}_rejected", _share(traits.rejected, traits.ended))
+    out.put("{}_overlapping", _share(traits.overlapping, past.flows))
+    out.put("{}_concurrency", traits.seconds / _span(past))
 
 
 @cython.cfunc

@@ -18,6 +18,7 @@ from nad_agent.detectors.attacks.keys import (
 from nad_agent.detectors.attacks.ledger import Ledger
 from nad_agent.detectors.attacks.near_misses import NearMisses
 from nad_agent.detectors.attacks.parties import Roles
+from nad_agent.detectors.attacks.storm_turns import StormTurns
 from nad_agent.detectors.attacks.verdicts import Flagged
 from nad_agent.incidents.incident import ANY_FLOOD, Key, party_key
 from nad_agent.incidents.site import Site
@@ -40,6 +41,7 @@ class Grouping:
     def __init__(self, site: Site, ledger: Ledger) -> None:
         self._site, self._ledger = site, ledger
         self.near_misses = NearMisses(site)
+        self.storm_turns = StormTurns()
         self.refused = 0  # findings, for want of room
         self._sorts: dict[Attack, Sort] = {}
         self._separate: Counter[Sort] = Counter()
@@ -144,6 +146,8 @@ class Grouping:
                 self._storm_suspects[suspect] = weight
                 return None
         storm.absorb(finding, roles)
+        if finding.kind == SCAN:
+            self.storm_turns.note(finding)
         return Placement(storm, [_storm_key(self._sorts[storm])])
 
     def _leave_background(

@@ -15,7 +15,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 VERSION: str = onnxruntime.__version__
-_ROWS_AT_ONCE = 256  # more are no faster, and the session keeps the memory that they took
+_ROWS_AT_ONCE = 256  # more are no faster, and take more memory
 
 
 class Session:
@@ -23,7 +23,8 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.enable_mem_pattern = False  # it would keep a plan for each number of rows
+        # These would keep a plan for each number of rows, and the most memory that any took.
+        options.enable_mem_pattern = options.enable_cpu_mem_arena = False
         options.log_severity_level = 4  # its errors are also raised
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         release_freed_heap()  # parsing the trees leaves much

@@ -35,7 +35,7 @@ def is_large_enough(snapshots: Records, kind: Kind) -> Marks:
             return is_large | _is_slow_scan(snapshots, "sweep") | _is_slow_scan(snapshots, "pair")
         case kinds.BRUTE_FORCE:
             # A browser opens spare connections, and one that says nothing is no guess.
-            is_large &= snapshots["channel"]["past"]["asked"] >= floors.GUESSES
+            is_large &= snapshots["channel"]["traits"]["asked"] >= floors.GUESSES
             is_slow = _is_slow_guessing(snapshots) | _is_crowd_guessing(snapshots)
             return is_large | is_slow | _is_repeated_guessing(snapshots["channel"])
         case kinds.SLOW_DOS:
@@ -99,7 +99,7 @@ def _is_slow_scan(snapshots: Records, scope: str) -> Marks:
 
 
 def _is_repeated_guessing(channel: Records) -> Marks:
-    rejected, repeats = channel["past"]["rejected"], channel["dialogue"]["repeated_replies"]
+    rejected, repeats = channel["traits"]["rejected"], channel["dialogue"]["repeated_replies"]
     return np.asarray((rejected >= 4) & (rejected * repeats >= floors.REPEATED_GUESSES))
 
 

@@ -11,8 +11,11 @@ from nad_agent.detectors.attacks import sizes
 from nad_agent.detectors.attacks.features import looks_like_reply
 from nad_agent.incidents.finding import Finding
 from nad_agent.kinds import FLOOD, REFLECTION, Kind
-from nad_agent.meter.floors import BUSY_PACKETS
+from nad_agent.meter.floors import BUSY_PACKETS, FLOOD_PACKETS, MANY_FLOWS
+from nad_agent.meter.outbox import FACTS
 from nad_agent.meter.records import Records, from_first_sender, packed
+
+CROWDED_RANK = 16  # snapshots at one time, past which there are plenty
 
 
 class Verdict(msgspec.Struct, frozen=True):
@@ -28,6 +31,7 @@ class Verdict(msgspec.Struct, frozen=True):
     is_busy: bool  # its flow has many packets, and so few snapshots for its size
     is_aimed: bool  # its port is under attack, rather than one of many that are tried
     is_main_source: bool  # of the destination's recent traffic
+    is_spare_probe: bool
     snapshot: Records  # of length 1
 
 
@@ -52,6 +56,19 @@ def parties(flows: Records) -> tuple[Records, Records]:
     )
 
 
+def is_spare_probe(snapshots: Records) -> NDArray[np.bool_]:
+    """One of many snapshots, of a flow that can be part of nothing but a scan."""
+    flows = snapshots["flow"]
+    return np.asarray(
+        (snapshots["rank"] >= CROWDED_RANK)
+        & (flows["facts"] & (FACTS["established"] | FACTS["served"]) == 0)
+        & (flows["fresh_packets"] < BUSY_PACKETS)
+        & (snapshots["channel"]["past"]["flows"] < MANY_FLOWS)
+        & (snapshots["destination"]["recent"]["packets_out"] < FLOOD_PACKETS)
+        & ~sizes.is_spread(snapshots)
+    )
+
+
 def findings_of(snapshots: Records, judgement: Judgement) -> list[Flagged]:
     flows, ends = snapshots["flow"], snapshots["flow"]["ends"]
     to_destination = snapshots["destination"]["recent"]["packets_out"]
@@ -64,10 +81,11 @@ def findings_of(snapshots: Records, judgement: Judgement) -> list[Flagged]:
     sources, destinations, ports, macs = (column.tolist() for column in subjects)
     times, protocols = snapshots["time"].tolist(), ends["protocol"].tolist()
     replies, busy = looks_like_reply(snapshots).tolist(), is_busy.tolist()
-    aimed = (is_busy | (snapshots["service"]["past"]["flows"] >= 8)).tolist()
+    aimed = (is_busy | (snapshots["service"]["past"]["flows"] >= MANY_FLOWS)).tolist()
     main = (2 * snapshots["pair"]["recent"]["packets_out"] > to_destination).tolist()
     # A busy flow has few snapshots for its size, so each counts for one more.
     weights = (judgement.weights + (is_busy & (judgement.weights >= 1))).tolist()
+    spare = is_spare_probe(snapshots).tolist()
     scores, spread = judgement.scores.tolist(), sizes.is_spread(snapshots).tolist()
     patience = {kind: sizes.patience(snapshots, kind).tolist() for kind in set(judgement.kinds)}
     flags = {name: flag.tolist() for name, flag in judgement.flags.items()}
@@ -90,6 +108,7 @@ def findings_of(snapshots: Records, judgement: Judgement) -> list[Flagged]:
                 is_busy=busy[row],
                 is_aimed=aimed[row],
                 is_main_source=main[row],
+                is_spare_probe=spare[row],
                 snapshot=snapshots[row : row + 1],
             ),
         )
