@@ -15,10 +15,10 @@ from nad_agent.detectors.latency.changes import ChangeFinder, LatencyState
 from nad_agent.detectors.latency.series_table import (
     MAX_PROTECTED,
     MAX_SERVERS,
-    SAMPLE,
     WINDOW,
     SeriesTable,
 )
+from nad_agent.meter.handshakes import HANDSHAKE
 from support.handshakes import SECOND, connections, incidents, merged, office, steady
 
 
@@ -64,7 +64,7 @@ def test_the_table_cuts_the_windows_that_plain_lists_do(batches, servers):
     rng, table, serial = np.random.default_rng(0), SeriesTable(), 0
     series, expected, windows = [[] for _ in range(servers)], [], []
     for size in batches:
-        slots, samples = rng.integers(0, servers, size), np.zeros(size, SAMPLE)
+        slots, samples = rng.integers(0, servers, size), np.zeros(size, HANDSHAKE)
         samples["time"] = serial + np.arange(size)
         windows += table.completed_windows(slots, samples)[1]["time"].tolist()
         table.store(slots, samples)

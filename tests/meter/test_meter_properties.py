@@ -90,7 +90,7 @@ def observations(parts):
     def keep(streams):
         snapshots, handshakes = streams.of(SNAPSHOTS), streams.of(HANDSHAKES)
         seen["snapshots"] += snapshots[["time", "flows_back", "source", "channel"]].tolist()
-        seen["handshakes"] += handshakes["counted"].tolist()
+        seen["handshakes"] += handshakes[["time", "client", "syn_ack", "bytes_up"]].tolist()
 
     bare = Meter(16, None, keep)
     bare.watch([SNAPSHOTS, HANDSHAKES])

@@ -3,12 +3,11 @@
 import numpy as np
 
 from nad_agent import SECOND
-from nad_agent.detectors.latency.changes import CONNECTION
 from nad_agent.detectors.latency.detector import LatencyDetector, finding_of
 from nad_agent.incidents.alert import Phase
 from nad_agent.incidents.site import Site
 from nad_agent.incidents.tracker import Tracker
-from nad_agent.meter.outbox import FLOW
+from nad_agent.meter.handshakes import HANDSHAKE
 from nad_agent.policy import Policy
 
 
@@ -21,7 +20,7 @@ def addresses(numbers):
 
 def connections(times, rate=1.0, server=1, clients=0, start=0):
     """One server's rows from its SYN to SYN/ACK times, `rate` a second from second `start`."""
-    rows = np.zeros(len(times), CONNECTION)
+    rows = np.zeros(len(times), HANDSHAKE)
     rows["time"] = (start + np.arange(len(times)) / rate) * SECOND
     rows["server"], rows["client"] = addresses(server), addresses(np.add(clients, 1 << 23))
     rows["syn_ack"] = np.rint(times).clip(min=0)
@@ -68,7 +67,7 @@ def incidents(changes):
     site, first = Site(Policy()), []
     detector = LatencyDetector(site)
     tracker = Tracker(site, lambda alert: alert.phase is Phase.START and first.append(change))
-    flow = np.zeros(1, FLOW)
+    flow = np.zeros(1, HANDSHAKE)
     flow["ends"]["version"], flow["source"]["sent"] = 4, 1
     for change in changes:
         tracker.add(finding_of(change, flow), detector.group)

@@ -10,7 +10,7 @@ from nad_agent.incidents.lead import Lead
 from nad_agent.incidents.statements import state_incident
 from nad_agent.kinds import KINDS, Kind, Party
 from nad_agent.meter.handshakes import HANDSHAKES
-from nad_agent.meter.records import TCP, packed, unpacked
+from nad_agent.meter.records import TCP, unpacked
 
 TELNET = Kind(
     "telnet",
@@ -33,11 +33,9 @@ class TelnetDetector(Detector):
         self._clients, self._leads = [], []
 
     def observe(self, batch):
-        flows = batch.of(HANDSHAKES)
-        flows = flows[flows["ends"]["destination_port"] == 23]
-        clients, servers = (packed(flows["ends"][end]) for end in ("source", "destination"))
-        times = flows["counted"]["time"].tolist()
-        for time, client, server in zip(times, clients.tolist(), servers.tolist(), strict=True):
+        handshakes = batch.of(HANDSHAKES)
+        sessions = handshakes[handshakes["port"] == 23]
+        for time, client, server in sessions[["time", "client", "server"]].tolist():
             facts = {"kind": TELNET, "score": 1.0, "evidence": ("port 23",), "filter": "port 23"}
             if client in self._clients:
                 facts |= {"first_seen": time, "last_seen": time, "detectors": ("toy",)}

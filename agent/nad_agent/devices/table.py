@@ -149,7 +149,8 @@ class DeviceTable:
     def forget_absent(self, time: int, epoch: int) -> None:
         crowd = set(islice(self._unproven, CROWD, None))
         is_full = len(self._by_id) - len(self._unproven) >= MAX_REAL
-        for device in list(self._by_id.values()):
+        now = time + epoch
+        for device in [each for each in self._by_id.values() if now - each.last_seen > HOUR]:
             if not device.is_heard:
                 kept = HOUR
             elif not device.is_real and device.last_seen - device.first_seen < MINUTE:
@@ -158,7 +159,7 @@ class DeviceTable:
                 kept = DAY
             else:
                 kept = (7 if is_full else 30 if has_random_mac(device) else 365) * DAY
-            if time + epoch - device.last_seen > kept:
+            if now - device.last_seen > kept:
                 self._remove(device, time)
 
     def _remove(self, device: Device, time: int) -> None:

@@ -49,10 +49,11 @@ _COUNTERPARTS = {
 }
 
 
-def identities(flows: Records) -> list[tuple[str, ...]]:
-    """For each flow: Flow ID, source, destination and Community ID."""
-    names = identity_records(flows)[["flow_id", "source", "destination", "community_id"]]
-    return [tuple(map(bytes.decode, texts)) for texts in names.tolist()]
+def community_id(ends: Records) -> str:
+    """Of the first of these endpoints."""
+    flow = np.zeros(1, FLOW)
+    flow["ends"] = ends[0]
+    return str(identity_records(flow)["community_id"][0].decode())
 
 
 def identity_records(flows: Records) -> Records:

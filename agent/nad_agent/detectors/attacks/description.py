@@ -16,7 +16,7 @@ from nad_agent.incidents.incident import Description
 from nad_agent.incidents.site import Site
 from nad_agent.incidents.wording import counted
 from nad_agent.kinds import SCAN
-from nad_agent.meter.identity import identities
+from nad_agent.meter.identity import community_id
 from nad_agent.meter.link_messages import is_ipv4
 from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, Records, unpacked
 from nad_agent.policy import Network
@@ -66,7 +66,7 @@ def describe_attack(attack: Attack, site: Site) -> Description:
         filter_parties=tuple(str(party) for party in selection[:2] if party is not None),
         traffic=evidence.traffic,
         framing=framing,
-        community_id=identities(flows)[0][-1],
+        community_id=community_id(flows["ends"]),
         source_mac=attack.macs.get(source, 0),
         destination_mac=attack.macs.get(victim, 0),
         sources=_listed([source], parties.inside_sources.commonest(), parties.sources.commonest()),

@@ -12,8 +12,7 @@ from nad_agent.incidents.incident import Description, Incident, Key
 from nad_agent.incidents.lead import Lead
 from nad_agent.incidents.tracker import Placement, Tracker
 from nad_agent.incidents.wording import counted
-from nad_agent.meter.identity import identities
-from nad_agent.meter.outbox import FLOW
+from nad_agent.meter.identity import community_id
 from nad_agent.meter.records import ICMP, Records, mac_text, packed, unpacked
 
 LEAD_SCORE = 0.5  # at most, since near misses are mostly honest
@@ -99,10 +98,9 @@ def _parties(report: Report) -> tuple[bytes, bytes]:
 
 
 def _community_id(ends: np.void) -> str:
-    flow = np.zeros(1, FLOW)
-    flow["ends"] = ends
-    flow["ends"]["icmp_type"] = 8 if ends["protocol"] == ICMP else 128  # as from the client
-    return identities(flow)[0][-1]
+    request = np.array([ends])
+    request["icmp_type"] = 8 if ends["protocol"] == ICMP else 128  # as from the client
+    return community_id(request)
 
 
 def _filter(tracks: Records, client: bytes, servers: tuple[bytes, ...], framing: Framing) -> str:

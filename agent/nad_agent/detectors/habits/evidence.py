@@ -13,7 +13,7 @@ from nad_agent.incidents.alert import Traffic
 from nad_agent.incidents.filters import Framing, Selection, packet_filter, with_vlans
 from nad_agent.incidents.site import port_text
 from nad_agent.incidents.wording import counted, duration
-from nad_agent.meter.identity import identities
+from nad_agent.meter import identity
 from nad_agent.meter.lookups import name_text
 from nad_agent.meter.outbox import FLOW
 from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, Records, unpacked
@@ -153,10 +153,9 @@ def filter_for(channels: Records) -> str:
 
 
 def community_id(path: np.void) -> str:
-    flow = np.zeros(1, FLOW)
-    ends = flow["ends"]
+    ends = np.zeros(1, FLOW["ends"])
     ends["source"], ends["destination"] = path["device"], path["peer"]
     ends["source_port"], ends["destination_port"] = path["own_port"], path["port"]
     ends["protocol"], ends["version"] = path["protocol"], path["version"]
     ends["icmp_type"] = 8 if path["version"] == 4 else 128  # only pings make channels
-    return identities(flow)[0][3]
+    return identity.community_id(ends)

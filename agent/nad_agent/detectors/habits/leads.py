@@ -18,6 +18,7 @@ CURRENT_FOR = 7 * DAY
 LEAST_CONTACTS, LEAST_SPAN = 6, 2 * MINUTE
 LEAST_UPLOAD = 5_000_000
 LEAST_SCORE = 0.1
+ROWS_AT_ONCE = 512
 
 
 def find_leads(channels: Records, site: Site, now: int) -> Iterator[Lead]:
@@ -33,20 +34,17 @@ def find_leads(channels: Records, site: Site, now: int) -> Iterator[Lead]:
     chosen = np.flatnonzero(is_current & (repeats | sends))
     if not len(chosen):
         return
-    rows = channels.take(chosen)
-    weights = _weights(rows, channels[["device", "path", "domain"]], is_current)
-    scores = np.concatenate(
-        [
-            np.where(repeats[chosen], _as_check_ins(rows), 0),
-            np.where(sends[chosen], _as_upload(rows), 0),
-        ]
-    ) * np.tile(weights, 2)
+    # A few at a time, as each takes several times its own memory.
+    parts = map(channels.take, np.array_split(chosen, 1 + len(chosen) // ROWS_AT_ONCE))
+    both = np.hstack([(_as_check_ins(rows), _as_upload(rows)) for rows in parts])
+    weights = _weights(channels, is_current)[chosen]
+    scores = (np.where((repeats[chosen], sends[chosen]), both, 0) * weights).ravel()
     listed: set[tuple[int, bytes, int]] = set()
     for place in np.argsort(-scores, kind="stable")[: 4 * MOST_LEADS].tolist():
-        is_upload, at = divmod(place, len(rows))
+        is_upload, at = divmod(place, len(chosen))
         if scores[place] < LEAST_SCORE or len(listed) == MOST_LEADS:
             return
-        row = rows[at : at + 1]
+        row = channels[chosen[at] : chosen[at] + 1]
         pair = is_upload, row["path"]["device"].tobytes(), int(_peers(row)[0])
         if pair not in listed:
             listed.add(pair)
@@ -93,15 +91,14 @@ def _as_upload(rows: Records) -> Floats:
     return score
 
 
-def _weights(rows: Records, channels: Records, is_current: np.ndarray) -> Floats:
+def _weights(channels: Records, is_current: np.ndarray) -> Floats:
     """Lower for a peer that many devices use, or that a habit or an outage explains."""
-    pairs = zip(
-        _peers(channels)[is_current].tolist(), channels["device"][is_current].tolist(), strict=True
-    )
+    peers = _peers(channels)
+    pairs = zip(peers[is_current].tolist(), channels["device"][is_current].tolist(), strict=True)
     users = Counter(peer for peer, _ in set(pairs))
-    is_shared = np.array([users[peer] >= standards.MANY_DEVICES for peer in _peers(rows).tolist()])
-    of_shared = np.where(rows["path"]["is_local"], 0, 0.6)  # the site's own servers are no leads
-    is_explained = (rows["is_habit"] != 0) | (rows["excused_at"] != 0)
+    is_shared = np.array([users[peer] >= standards.MANY_DEVICES for peer in peers.tolist()])
+    of_shared = np.where(channels["path"]["is_local"], 0, 0.6)  # the site's servers are no leads
+    is_explained = (channels["is_habit"] != 0) | (channels["excused_at"] != 0)
     weights: Floats = np.where(is_shared, of_shared, 1) * np.where(is_explained, 0.5, 1)
     return weights
 

@@ -20,7 +20,7 @@ class RecentTable(Generic[K, V]):
         self._make, self._lifetime = make, lifetime
         self._recurring: dict[K, V] = {}
         self._new: OrderedDict[K, V] = OrderedDict()
-        self.shed = 0
+        self._next_expiry = self.shed = 0
 
     def get(self, key: K) -> V | None:
         return self._recurring.get(key) or self._new.get(key)
@@ -40,6 +40,11 @@ class RecentTable(Generic[K, V]):
         return value
 
     def expire(self, now: int) -> None:
+        if now < self._next_expiry:
+            return
+        oldest = now
         for table in (self._recurring, self._new):
             for key in [key for key, value in table.items() if now - value.last > self._lifetime]:
                 del table[key]
+            oldest = min([oldest, *(value.last for value in table.values())])
+        self._next_expiry = oldest + self._lifetime

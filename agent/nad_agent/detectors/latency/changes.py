@@ -11,24 +11,12 @@ from nad_agent import SECOND
 from nad_agent.detectors.latency.baseline import Baseline, PackedAddress, measure
 from nad_agent.detectors.latency.causes import Cause, Causes
 from nad_agent.detectors.latency.diagnosis import Diagnosis, diagnose, diagnose_young, side_evidence
-from nad_agent.detectors.latency.series_table import MAX_PROTECTED, SAMPLE, WINDOW, SeriesTable
+from nad_agent.detectors.latency.series_table import MAX_PROTECTED, WINDOW, SeriesTable
 from nad_agent.detectors.latency.server_watch import CONFIRMING_WINDOWS, Run, ServerWatch
 from nad_agent.detectors.latency.uplink import ask_other_servers
 from nad_agent.incidents.pictures import SeriesChange
+from nad_agent.meter.handshakes import HANDSHAKE
 from nad_agent.meter.records import Records
-
-CONNECTION = np.dtype(
-    [
-        ("time", "i8"),  # microseconds on the sensor's steady clock
-        ("server", "V16"),
-        ("client", "V16"),
-        ("port", "u2"),
-        ("syn_ack", "f8"),  # microseconds
-        ("ack", "f8"),  # NaN when unseen
-        ("bytes_up", "f8"),
-        ("bytes_down", "f8"),
-    ]
-)
 
 SWEEP_ROWS = 4096
 REPORT_INTERVAL = 60 * SECOND
@@ -85,7 +73,8 @@ class ChangeFinder:
         return self._table.evicted + self._table.turned_away
 
     def observe(self, connections: Records) -> list[LatencyChange]:
-        """Take CONNECTION rows in time order. How they are split into calls changes nothing."""
+        """Take handshakes in time order. How they are split into calls changes nothing."""
+        connections = np.ascontiguousarray(connections, HANDSHAKE)
         changes = []
         start = 0
         while start < len(connections):
@@ -114,37 +103,36 @@ class ChangeFinder:
         if not all(b.usual.low <= b.usual.median <= b.usual.high for b in baselines.values()):
             raise ValueError("invalid latency baselines: percentiles are out of order")
         self._table = SeriesTable()
-        slots = self._table.admit(list(baselines)).tolist()
+        servers = np.zeros(len(baselines), HANDSHAKE)
+        servers["server"] = list(baselines)
+        slots = self._table.admit(servers).tolist()
         self._watches = dict(zip(slots, map(ServerWatch, baselines.values()), strict=True))
 
     def _baselines(self) -> dict[int, Baseline]:
         return {slot: watch.baseline for slot, watch in self._watches.items() if watch.baseline}
 
     def _observe_block(self, block: Records, first_row: int) -> list[LatencyChange]:
-        slots = self._table.admit(block["server"].tolist())
-        samples = block[list(SAMPLE.names or ())].astype(SAMPLE)
-        rows = np.flatnonzero(slots >= 0)
-        slots, samples = slots[rows], samples.take(rows)
-        ends, windows, counts = self._table.completed_windows(slots, samples)
-        is_whole = counts % WINDOW == 0
+        slots = self._table.admit(block)
+        ends, windows, counts = self._table.completed_windows(slots, block)
+        is_whole = [count % WINDOW == 0 for count in counts]
         measures = iter(
-            measure(windows["syn_ack"][is_whole].astype(float)) if is_whole.any() else ()
+            measure(windows["syn_ack"][is_whole].astype(float)) if any(is_whole) else ()
         )
 
         changes = []
         stored = 0
-        for end, window, is_next in zip(ends.tolist(), windows, is_whole.tolist(), strict=True):
+        for end, window, is_next in zip(ends, windows, is_whole, strict=True):
             slot, now = int(slots[end]), int(window["time"][-1])
             watch = self._watches.get(slot) or self._watches.setdefault(slot, ServerWatch())
             run = watch.add(window, next(measures), now) if is_next else None
             run = run or watch.check_young(window)
             if run and self._is_due(slot, run, now) and self._spend_budget(now):
                 # The other servers are asked as they stood at this row, and no later.
-                self._table.store(slots[stored:end], samples[stored:end])
+                self._table.store(slots[stored:end], block[stored:end])
                 stored = end
                 if found := self._examine(slot, run, window):
-                    changes += self._change(slot, run, found, window, first_row + int(rows[end]))
-        self._table.store(slots[stored:], samples[stored:])
+                    changes += self._change(slot, run, found, window, first_row + end)
+        self._table.store(slots[stored:], block[stored:])
         return changes
 
     def _is_due(self, slot: int, run: Run, now: int) -> bool:

@@ -3,15 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from nad_agent import DAY
-from nad_agent.detectors.latency.changes import (
-    CONNECTION,
-    ChangeFinder,
-    LatencyChange,
-    LatencyState,
-)
+from nad_agent.detectors.latency.changes import ChangeFinder, LatencyChange, LatencyState
 from nad_agent.detectors.protocol import Detector, StateFormat
 from nad_agent.incidents.alert import Phase, Severity, Traffic
 from nad_agent.incidents.filters import Framing, Selection, packet_filter
@@ -21,8 +14,8 @@ from nad_agent.incidents.site import Site
 from nad_agent.incidents.tracker import Placement, Tracker
 from nad_agent.kinds import FLOOD, LATENCY
 from nad_agent.meter.handshakes import HANDSHAKES
-from nad_agent.meter.identity import identities
-from nad_agent.meter.records import TCP, Records, copied, from_first_sender, packed, unpacked
+from nad_agent.meter.identity import community_id
+from nad_agent.meter.records import TCP, Records, copied, unpacked
 from nad_agent.meter.streams import Batch
 from nad_agent.summary import Summary
 
@@ -31,11 +24,11 @@ UPLINK = Key("slow uplink", DAY)
 
 class Confirmed(NamedTuple):
     change: LatencyChange
-    flow: Records  # the one that decided it
+    handshake: Records  # the one that decided it
 
 
-def finding_of(change: LatencyChange, flow: Records) -> Finding[Confirmed]:
-    details = Confirmed(change, flow)
+def finding_of(change: LatencyChange, handshake: Records) -> Finding[Confirmed]:
+    details = Confirmed(change, handshake)
     return Finding(change.time, LATENCY, change.client, change.server, change.port, 0, details)
 
 
@@ -48,9 +41,9 @@ class LatencyDetector(Detector):
         self._finder = ChangeFinder()
 
     def observe(self, batch: Batch) -> Iterator[Finding[Confirmed]]:
-        flows = batch.of(HANDSHAKES)
-        for change in self._finder.observe(_connections(flows)) if len(flows) else ():
-            yield finding_of(change, copied(flows[change.row : change.row + 1]))
+        handshakes = batch.of(HANDSHAKES)
+        for change in self._finder.observe(handshakes):
+            yield finding_of(change, copied(handshakes[change.row : change.row + 1]))
 
     def group(self, finding: Finding[Confirmed], tracker: Tracker) -> Placement | None:
         change, now = finding.details.change, finding.time
@@ -92,10 +85,9 @@ class Slowdown(Incident):
         self._first = first
 
     def describe(self, phase: Phase) -> Description:
-        change, flow = self.latest
-        framing = Framing.of_flow(flow[0])
+        change, handshake = self.latest
+        framing = Framing.of_flow(handshake[0])
         server = None if change.is_uplink else unpacked(change.server)
-        macs = from_first_sender(flow, flow["destination"]["mac"], flow["source"]["mac"])
         return Description(
             kind=LATENCY,
             title="latency change on many servers" if change.is_uplink else None,
@@ -112,22 +104,8 @@ class Slowdown(Incident):
             filter=packet_filter(Selection(destination=server, protocol=TCP), framing),
             traffic=Traffic(flows=change.connections),
             framing=framing,
-            community_id=identities(flow)[0][-1],
-            destination_mac=int(macs[0]),
+            community_id=community_id(handshake["ends"]),
+            destination_mac=int(handshake["destination"]["mac"][0]),
             source_verified=True,  # by its handshakes
             picture=(self._first if self._first.server == change.server else change).view,
         )
-
-
-def _connections(flows: Records) -> Records:
-    ends, row = flows["ends"], flows["row"]
-    connections = np.empty(len(flows), CONNECTION)
-    connections["time"] = flows["counted"]["time"]
-    connections["server"] = packed(ends["destination"])
-    connections["client"] = packed(ends["source"])
-    connections["port"] = ends["destination_port"]
-    connections["syn_ack"] = row["syn_ack_rtt"]
-    connections["ack"] = np.where(row["ack_rtt"] < 0, np.nan, row["ack_rtt"])
-    connections["bytes_up"] = row["forward"]["length"]["total"]
-    connections["bytes_down"] = row["backward"]["length"]["total"]
-    return connections

@@ -1,11 +1,20 @@
 """The latest connections of each server, in a table of fixed size, cut into windows."""
 
-from itertools import islice, repeat
+from typing import Any
 
+import cython
 import numpy as np
+from cython.cimports.nad_agent._c import i64, memcpy, memory_of
+from cython.cimports.nad_agent.detectors.latency._series import Numbers, Slots
+from cython.cimports.nad_agent.meter._flow import NONE
+from cython.cimports.nad_agent.meter._handshake import HandshakeArray
+from cython.cimports.nad_agent.meter._link import load_address
+from cython.cimports.nad_agent.meter._packet import Key, make_key, no_address
+from cython.cimports.nad_agent.meter.slots import Index
 from numpy.typing import NDArray
 
 from nad_agent import DAY
+from nad_agent.meter.handshakes import HANDSHAKE
 from nad_agent.meter.memory import zeroed_table
 from nad_agent.meter.records import Records
 
@@ -15,67 +24,104 @@ MAX_SERVERS = 1024
 MAX_PROTECTED = 512  # this many servers with a baseline are safe from any number of new ones
 FREE_AFTER_SWEEP = 256
 
-SAMPLE = np.dtype(
-    [("time", "i8"), ("client", "V16"), ("port", "u2")]
-    + [(name, "f4") for name in ("syn_ack", "ack", "bytes_up", "bytes_down")]
-)
-_OPAQUE = np.dtype((np.void, SAMPLE.itemsize))  # NumPy copies these whole, not field by field
+SAMPLE = np.dtype(HANDSHAKE.descr[:7])  # the fields before `server`
+
+_WINDOW = cython.declare(i64, WINDOW)
+_YOUNG_CONNECTIONS = cython.declare(i64, YOUNG_CONNECTIONS)
+_YOUNG_STRIDE = cython.declare(i64, YOUNG_STRIDE)
+_SAMPLE_BYTES = cython.declare(i64, SAMPLE.itemsize)
 
 Indices = NDArray[np.intp]
 
 
+@cython.final
+@cython.cclass
 class SeriesTable:
     """Gives each server a slot, which holds its last WINDOW samples in a ring."""
 
-    def __init__(self) -> None:
-        self.slots: dict[bytes, int] = {}
-        self.servers = [b""] * MAX_SERVERS
-        self.rings = zeroed_table(MAX_SERVERS * WINDOW, SAMPLE).reshape(-1, WINDOW)
-        self.counts = np.zeros(MAX_SERVERS, np.intp)
-        self.evicted = 0  # servers dropped to make room
-        self.turned_away = 0  # connections of new servers that found no room
-        self._free = list(range(MAX_SERVERS))[::-1]
+    servers: list[bytes] = cython.declare(list, visibility="readonly")  # empty in a free slot
+    rings: Any = cython.declare(object, visibility="readonly")
+    counts: Any = cython.declare(object, visibility="readonly")
+    evicted = cython.declare(i64, visibility="readonly")  # servers dropped to make room
+    turned_away = cython.declare(i64, visibility="readonly")  # connections that found no room
+    index: Index
+    ring_memory: cython.p_char
 
-    def admit(self, servers: list[bytes]) -> Indices:
-        """The slot of each server, or -1 where a new one finds the table full."""
-        slots = self._look_up(servers)
-        unknown = np.flatnonzero(slots < 0)
-        if len(unknown) and self._free:
-            newcomers = [servers[row] for row in unknown.tolist()]
-            for server in islice(dict.fromkeys(newcomers), len(self._free)):
-                self.slots[server] = slot = self._free.pop()
-                self.servers[slot] = server
-            slots[unknown] = self._look_up(newcomers)
-        self.turned_away += int(np.count_nonzero(slots < 0))
-        return slots
+    def __init__(self) -> None:
+        self.index, self.servers = Index(MAX_SERVERS), [b""] * MAX_SERVERS
+        self.rings = zeroed_table(MAX_SERVERS * WINDOW, SAMPLE, is_sparse=True).reshape(-1, WINDOW)
+        self.ring_memory = cython.cast(cython.p_char, memory_of(self.rings))
+        self.counts = np.zeros(MAX_SERVERS, np.intp)
+        self.evicted = self.turned_away = 0
+
+    def admit(self, handshakes: Records) -> Indices:
+        """The slot of each one's server, or -1 where a new one finds the table full."""
+        records: HandshakeArray = _structs(handshakes)
+        found = np.empty(len(handshakes), np.intp)
+        slots: Numbers = found
+        row: i64
+        for row in range(len(slots)):
+            key: Key = make_key(load_address(records[row].server), no_address(), 0)
+            slot: cython.int = self.index.find(cython.address(key))
+            if slot == NONE and self.index.size < self.index.capacity:
+                slot = self.index.add(cython.address(key))
+                self.servers[slot] = handshakes["server"][row].tobytes()
+            self.turned_away += slot == NONE
+            slots[row] = slot
+        return found
 
     def completed_windows(
-        self, slots: Indices, samples: Records
-    ) -> tuple[Indices, Records, Indices]:
+        self, slots: Slots, handshakes: Records
+    ) -> tuple[list[int], Records, list[int]]:
         """The rows that would end a window if stored, those windows, and the servers' counts.
 
         Windows follow one another, but overlap while a server is young.
         """
-        order, rank = _group(slots)
-        counts = self.counts[slots[order]] + rank + 1
-        is_young = (counts >= WINDOW) & (counts < YOUNG_CONNECTIONS)
-        ends = np.flatnonzero(counts % np.where(is_young, YOUNG_STRIDE, WINDOW) == 0)
-        ends = ends[np.argsort(order[ends])]
-        back = np.arange(WINDOW)[::-1]
-        is_new = back <= rank[ends, None]
-        places = (counts[ends, None] + np.arange(WINDOW)) % WINDOW
-        windows = self.rings.view(_OPAQUE)[slots[order[ends], None], places]
-        windows[is_new] = samples.view(_OPAQUE)[order[(ends[:, None] - back)[is_new]]]
-        return order[ends], windows.view(SAMPLE), counts[ends]
+        records: HandshakeArray = _structs(handshakes)
+        counts: Numbers = self.counts.copy()
+        latest: Numbers = np.full(MAX_SERVERS, NONE, np.intp)  # each slot's row
+        earlier: Numbers = np.empty(len(slots), np.intp)  # for each row, its slot's row before
+        ends: list[int] = []
+        counts_then: list[int] = []
+        row: i64
+        for row in range(len(handshakes)):
+            slot: i64 = slots[row]
+            if slot != NONE:
+                earlier[row], latest[slot] = latest[slot], row
+                counts[slot] += 1
+                is_young: cython.bint = _WINDOW <= counts[slot] < _YOUNG_CONNECTIONS
+                if counts[slot] % (_YOUNG_STRIDE if is_young else _WINDOW) == 0:
+                    ends.append(row)
+                    counts_then.append(counts[slot])
+        windows = np.empty((len(ends), WINDOW), SAMPLE)
+        out: cython.p_char = cython.cast(cython.p_char, memory_of(windows))
+        number: i64
+        place: i64
+        for number in range(len(ends)):
+            row, slot = ends[number], slots[ends[number]]
+            count: i64 = counts_then[number]
+            for place in range(_WINDOW - 1, -1, -1):
+                sample: cython.p_void = self.sample(slot, count + place)
+                if row != NONE:
+                    sample, row = cython.address(records[row]), earlier[row]
+                memcpy(out + (number * _WINDOW + place) * _SAMPLE_BYTES, sample, _SAMPLE_BYTES)
+        return ends, windows, counts_then
 
-    def store(self, slots: Indices, samples: Records) -> None:
-        order, rank = _group(slots)
-        slots = slots[order]
-        position = self.counts[slots] + rank
-        self.counts += np.bincount(slots, minlength=MAX_SERVERS)
-        kept = position >= self.counts[slots] - WINDOW
-        rings = self.rings.view(_OPAQUE)
-        rings[slots[kept], position[kept] % WINDOW] = samples.view(_OPAQUE)[order[kept]]
+    def store(self, slots: Slots, handshakes: Records) -> None:
+        records: HandshakeArray = _structs(handshakes)
+        counts: Numbers = self.counts
+        row: i64
+        for row in range(len(handshakes)):
+            slot: i64 = slots[row]
+            if slot != NONE:
+                memcpy(self.sample(slot, counts[slot]), cython.address(records[row]), _SAMPLE_BYTES)
+                counts[slot] += 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.exceptval(check=False)
+    def sample(self, slot: i64, number: i64) -> cython.p_void:
+        return self.ring_memory + (slot * _WINDOW + number % _WINDOW) * _SAMPLE_BYTES
 
     def last_seen(self) -> NDArray[np.int64]:
         return self.rings["time"][np.arange(MAX_SERVERS), (self.counts - 1) % WINDOW]
@@ -88,26 +134,22 @@ class SeriesTable:
 
     def sweep(self, now: int, learned: list[int]) -> list[int]:
         """Make room for new servers by dropping the least busy. Returns the slots freed."""
-        shortage = FREE_AFTER_SWEEP - len(self._free)
+        shortage = FREE_AFTER_SWEEP - (MAX_SERVERS - self.index.size)
         if shortage <= 0:
             return []
         idle_days = (now - self.last_seen()).clip(min=0) / DAY
         worth = self.counts.clip(max=4 * WINDOW) * 0.5**idle_days
-        worth[self._free + self.most_recent(learned)] = np.inf
+        worth[[not server for server in self.servers]] = worth[self.most_recent(learned)] = np.inf
         freed: list[int] = np.argsort(worth, kind="stable")[:shortage].tolist()
         for slot in freed:
-            del self.slots[self.servers[slot]]
+            self.index.remove(slot)
+            self.servers[slot] = b""
         self.counts[freed] = 0
-        self._free += freed
         self.evicted += shortage
         return freed
 
-    def _look_up(self, servers: list[bytes]) -> Indices:
-        return np.fromiter(map(self.slots.get, servers, repeat(-1)), np.intp, len(servers))
 
-
-def _group(slots: Indices) -> tuple[Indices, Indices]:
-    """The order that groups rows by slot, and in that order each row's rank within its slot."""
-    order = np.argsort(slots.astype(np.int16), kind="stable")  # 16 bits get a radix sort
-    sizes = np.bincount(slots)
-    return order, np.arange(len(slots)) - np.repeat(sizes.cumsum() - sizes, sizes)
+@cython.cfunc
+def _structs(handshakes: Records) -> HandshakeArray:
+    assert handshakes.dtype == HANDSHAKE
+    return cython.cast(HandshakeArray, memory_of(handshakes))

@@ -1,5 +1,7 @@
 """A large slowdown of a server that has too few connections for a baseline."""
 
+from statistics import quantiles
+
 import numpy as np
 
 from nad_agent import SECOND
@@ -13,7 +15,7 @@ MANY_CLIENTS = 16
 
 
 def slow_limit(first: Records) -> float:
-    median, high = np.percentile(first["syn_ack"], [50, 90])
+    median, high = quantiles(first["syn_ack"].tolist(), n=10, method="inclusive")[4::4]
     return float(max(SLOW_FACTOR * median, median + LEAST_SLOWDOWN, 2 * high))
 
 
