@@ -145,6 +145,24 @@ def test_a_storm_is_a_few_incidents_that_keep_the_totals():
     assert sum(end.traffic.packets_to_victim for end in ends) == pytest.approx(80_000, rel=0.02)
 
 
+def test_a_storm_gives_the_same_alerts_at_any_batch_size():
+    frames = scanners(600, 70).frames()
+    whole, pieces = Metering(ATTACKS).feed(frames).finish(), Metering(ATTACKS)
+    for start in range(0, len(frames), 997):
+        pieces.feed(frames[start : start + 997])
+    assert pieces.finish().alerts == whole.alerts != []
+
+
+def test_a_scanner_that_a_storm_has_named_is_still_caught_guessing():
+    wire, scanner = scanners(1000, 80), "10.1.2.100"
+    guess(wire, 20, scanner, count=25)
+    incidents = found(wire)
+    assert any("many" in alerts[-1].title for alerts in incidents)
+    assert [alerts[0].kind for alerts in incidents if alerts[0].dest_ip == SERVER] == [
+        "brute_force"
+    ]
+
+
 def test_an_arp_sweep_joins_the_port_scan_that_follows_it():
     wire, mac = Wire(), "02:00:c0:a8:01:42"
     wire.scan(30, "192.168.1.66", SERVER)

@@ -50,3 +50,15 @@ def test_output_does_not_depend_on_the_hash_key():
     frames = sorted(connections(30) + syn_flood(2000, gap=0.1))
     first, *others = (meter(frames, max_flows=64).rows for _ in range(3))
     assert others == [first, first]
+
+
+def test_a_flood_takes_half_of_a_large_table_and_leaves_connections_whole():
+    data = [at(9, up(tcp("A", 101, 501, 10), port=1000 + number)) for number in range(50)]
+    metering = Metering(max_flows=140_000).feed(connections(50) + syn_flood(75_000, seconds=2))
+    summary = metering.feed(data).sensor.summary()
+    assert (summary.open_flows, summary.evicted_flows) == (50 + 70_000, 5000)
+
+
+def test_a_scan_of_every_port_fits_in_a_table_that_is_just_large_enough():
+    summary = Metering(max_flows=65_536).feed(syn_flood(65_535)).sensor.summary()
+    assert (summary.open_flows, summary.evicted_flows) == (65_535, 0)

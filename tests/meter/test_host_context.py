@@ -67,6 +67,24 @@ def test_counts_are_exact(probes):
     assert np.isfinite(feature_matrix(snapshots)).all()
 
 
+def test_counts_of_one_port_survive_the_first_flow_to_another():
+    wire = Wire()
+    for number in range(12):
+        wire.probe(number, f"10.0.0.{1 + number % 2}", (f"10.0.1.{1 + number % 3}", 80))
+    wire.probe(12, "10.0.0.1", ("10.0.1.1", 81))
+    wire.probe(14, "10.0.0.1", ("10.0.1.1", 80))
+    last = snapshots_in(wire)[-1]
+    counts = {scope: last[scope]["past"][["flows", "peers", "ports"]].tolist() for scope in SCOPES}
+    assert counts == {
+        "source": (8, 3, 2),
+        "destination": (6, 2, 2),
+        "pair": (4, 0, 2),
+        "service": (5, 2, 0),
+        "sweep": (7, 3, 0),
+        "channel": (3, 0, 0),
+    }
+
+
 def test_flood_is_sampled_and_counted_while_others_are_all_scored():
     wire = Wire()
     wire.syn_flood(0, ("10.0.0.1", 80), count=50_000, rate=10_000)

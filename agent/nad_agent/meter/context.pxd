@@ -21,6 +21,7 @@ cdef class HostContext:
     cdef ScopeRef service_of(self, FlowRef flow) noexcept
     cdef void describe(self, FlowRef flow, SnapshotRef snapshot) noexcept
     cdef void warm(self, KeyRef channel) noexcept
+    cdef void warm_reverse(self, KeyRef channel) noexcept
     cdef void hold(self, KeyRef channel) noexcept
     cdef void requeue(self, FlowRef flow) noexcept
     cdef void hold_scope(self, KeyRef channel, int number) noexcept

@@ -133,6 +133,13 @@ class HostContext:
                 prefetch(cython.address(self.tiers.links[slot]))
                 prefetch_all(cython.address(self.scopes[slot]), cython.sizeof(Scope))
 
+    def warm_reverse(self, channel: KeyRef) -> cython.void:
+        """Likewise for the hosts of a flow's reverse, which mostly have no such scopes."""
+        number: cython.int
+        for number in range(PAIR):
+            key: Key = scope_key(channel, number)
+            self.index.warm(cython.address(key), SCOPES + number)
+
     def hold(self, channel: KeyRef) -> cython.void:
         """Find or add the channel's scopes, and take them out of eviction's reach."""
         self.hold_scope(channel, SOURCE)

@@ -14,7 +14,7 @@ cdef class LongMemory:
     cdef i64 period
 
     cdef void set_time(self, i64 now) noexcept
-    cdef void warm_probe(self, KeyRef channel) noexcept
+    cdef void warm(self, KeyRef channel, int stop) noexcept
     cdef bint count_probe(self, FlowRef flow, KeyRef channel, bint is_hurried) noexcept
     cdef bint count_session(self, FlowRef flow, KeyRef channel) noexcept
     cdef EntryRef count(self, FlowRef flow, KeyRef channel, int scope, bint is_suspect) noexcept

@@ -57,9 +57,10 @@ class LongMemory:
     def set_time(self, now: i64) -> cython.void:
         self.period = now // PERIOD
 
-    def warm_probe(self, channel: KeyRef) -> cython.void:
+    def warm(self, channel: KeyRef, stop: cython.int) -> cython.void:
+        """Fetch ahead for the channel's scopes before `stop`. A probe's two come first."""
         scope: cython.int
-        for scope in range(PAIR, SWEEP + 1):
+        for scope in range(PAIR, stop):
             key: Key = scope_key(channel, scope)
             slot: cython.int = self.index.warm(cython.address(key), scope)
             if slot != NONE:

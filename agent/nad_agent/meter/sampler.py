@@ -16,6 +16,7 @@ from cython.cimports.nad_agent.meter._flow import (
     DESTINATION,
     NONE,
     PAIR,
+    SCOPES,
     SERVICE,
     SOURCE,
     SWEEP,
@@ -87,12 +88,15 @@ class Sampler:
         channel: Key = channel_key(flow, False)
         self.context.warm(cython.address(channel))
         if self.counts_probes and not flow.counted.facts:
-            self.memory.warm_probe(cython.address(channel))
+            self.memory.warm(cython.address(channel), SERVICE)
 
     def warm_snapshot(self, flow: FlowRef) -> cython.void:
-        """Likewise for the scopes of its reverse, which a snapshot reads and no review does."""
-        channel: Key = channel_key(flow, True)
+        """Likewise before its snapshot, since many other reviews may lie between."""
+        channel: Key = channel_key(flow, False)
         self.context.warm(cython.address(channel))
+        self.memory.warm(cython.address(channel), SCOPES)
+        channel = channel_key(flow, True)
+        self.context.warm_reverse(cython.address(channel))
 
     def orient(self, flow: FlowRef) -> cython.void:
         """Settle who counts as the flow's first sender, before its increment is collected."""

@@ -19,12 +19,12 @@ class Stream(NamedTuple):
     has_names: bool = False  # it reads DHCP or DNS, which `names: false` forbids
 
 
-SNAPSHOTS = Stream("snapshots", SNAPSHOT, 512)
+SNAPSHOTS = Stream("snapshots", SNAPSHOT, 1024)
 # Wanted beside SNAPSHOTS, it adds to them those of flows that are too small to be a known attack.
 EVERY_SNAPSHOT = Stream("every snapshot", SNAPSHOT, 0)
 # And this leaves each flow in the context of whatever crowd it is in, as format 1 models expect.
 CROWD_CONTEXT = Stream("crowd context", SNAPSHOT, 0)
-ACTIVITY = Stream("activity", ACTIVITY_RECORD, 8192)
+ACTIVITY = Stream("activity", ACTIVITY_RECORD, 16_384)
 
 
 class Batch(NamedTuple):

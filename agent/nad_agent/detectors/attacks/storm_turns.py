@@ -9,7 +9,7 @@ from nad_agent import MINUTE
 from nad_agent.detectors.attacks.verdicts import Flagged, is_spare_probe, parties
 from nad_agent.meter.records import Records
 
-TURN = MINUTE
+TURN = 2 * MINUTE
 
 
 class StormTurns:

@@ -15,7 +15,7 @@ from nad_agent.meter.floors import BUSY_PACKETS, FLOOD_PACKETS, MANY_FLOWS
 from nad_agent.meter.outbox import FACTS
 from nad_agent.meter.records import Records, from_first_sender, packed
 
-CROWDED_RANK = 16  # snapshots at one time, past which there are plenty
+CROWDED_RANK = 4  # snapshots at one time, past which there are plenty
 
 
 class Verdict(msgspec.Struct, frozen=True):
