@@ -145,11 +145,13 @@ cdef struct Flow:
 ctypedef Flow* FlowRef
 ctypedef Flow* FlowArray
 
-cdef struct Timer:  # apart from its flow, which an idle one's reviews then never fetch
-    i64 started  # the clock when its row began or, once that is written, ended
-    bint is_idle  # since a review, and no later one has anything to count
+cdef struct Status:  # apart from its flow, which an idle one's reviews then never fetch
+    i64 since  # the clock when its row began or, once that is written, ended
+    u8 has_row, is_half_open
+    u8 is_idle  # since a review, and no later one has anything to count
 
-ctypedef Timer* TimerArray
+ctypedef Status* StatusRef
+ctypedef Status* StatusArray
 
 cdef enum:  # what a stream's reader wants to be shown: any of a sum of these
     NON_TCP_PACKETS = 1

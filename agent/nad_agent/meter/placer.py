@@ -12,6 +12,7 @@ from cython.cimports.nad_agent.meter._flow import (
     FlowRef,
     PacketInFlow,
     Row,
+    StatusRef,
 )
 from cython.cimports.nad_agent.meter._packet import (
     DUPLICATE,
@@ -89,11 +90,13 @@ class Placer:
             flow.is_copy = is_copy and not self.take_over(flow, end, packet)
         end.interface = self.translations.side if has_sides else packet.ends.interface
         self.copies.assign(2 * slot + is_backward, packet, not end.sent)
-        self.table.timers[slot].is_idle = False
         count_packet(cython.address(flow.row), packet, is_backward)
         follow(flow, packet, is_backward)
-        if flow.facts & (known.ESTABLISHED if packet.ends.protocol == TCP else known.ANSWERED):
-            self.table.half_open.remove(slot)
+        status: StatusRef = cython.address(self.table.statuses[slot])
+        status.is_idle = False
+        opens: u32 = known.ESTABLISHED if packet.ends.protocol == TCP else known.ANSWERED
+        if status.is_half_open and flow.facts & opens:
+            self.table.leave_half_open(slot)
         if self.dispatch.wants_increments:
             end.uncounted_frame_bytes += frame.wire
             self.watch(flow, data, frame, packet)
@@ -116,7 +119,7 @@ class Placer:
         is_new: cython.bint = packet.flags & SYN != 0 and starts_anew(
             flow, packet, goes_backward(flow, cython.address(packet.ends))
         )
-        has_row: cython.bint = self.table.has_row(slot)
+        has_row: cython.bint = self.table.statuses[slot].has_row
         is_over: cython.bint = not has_row or packet.time - flow.row.first > ROW_SECONDS * SECOND
         if not (is_new or is_over):
             return False
@@ -182,7 +185,7 @@ class Placer:
             hashed: u32 = self.table.index.hash(cython.address(key))
             slot: cython.int = self.find_flow(cython.address(key), hashed, cython.address(quoted))
             if slot != NONE:
-                flow.is_reply, self.table.timers[slot].is_idle = True, False
+                flow.is_reply, self.table.statuses[slot].is_idle = True, False
                 if has_expired(packet):
                     self.table.flows[slot].has_expired = True
                 elif not self.table.flows[slot].facts & known.ANSWERED:

@@ -1,6 +1,6 @@
 cimport cython
 from nad_agent._c cimport i64, u32
-from nad_agent.meter._flow cimport FlowArray, FlowRef, TimerArray
+from nad_agent.meter._flow cimport FlowArray, FlowRef, StatusArray
 from nad_agent.meter._packet cimport KeyRef
 from nad_agent.meter.dispatch cimport Dispatch
 from nad_agent.meter.slots cimport Index, Queues
@@ -11,7 +11,7 @@ cdef class FlowTable:
     cdef Index index
     cdef Queues stages, half_open
     cdef FlowArray flows
-    cdef TimerArray timers
+    cdef StatusArray statuses
     cdef tuple arrays
     cdef int most_half_open
     cdef Dispatch dispatch
@@ -21,7 +21,7 @@ cdef class FlowTable:
     cdef int add(self, KeyRef key, i64 now) except -1
     cdef int evict(self, int slot, i64 now) except -1
     cdef void open_row(self, int slot, i64 now) noexcept
-    cdef bint has_row(self, int slot) noexcept
+    cdef void leave_half_open(self, int slot) noexcept
     cdef bint continues(self, int slot, i64 time) noexcept
     cdef int close_row(self, int slot, i64 now) except -1
     cdef int advance(self, i64 now) except -1

@@ -18,8 +18,8 @@ from cython.cimports.nad_agent.meter._flow import (
     FlowRef,
     LinkArray,
     Row,
-    Timer,
-    TimerArray,
+    Status,
+    StatusArray,
 )
 from cython.cimports.nad_agent.meter._packet import KeyRef
 from cython.cimports.nad_agent.meter._wire import TCP, UDP
@@ -49,10 +49,10 @@ class FlowTable:
         self.stages, self.half_open = Queues(capacity), Queues(capacity)
         self.arrays = (
             zeroed_table(capacity * cython.sizeof(Flow)),
-            zeroed_table(capacity * cython.sizeof(Timer)),
+            zeroed_table(capacity * cython.sizeof(Status)),
         )
         self.flows = cython.cast(FlowArray, memory_of(self.arrays[0]))
-        self.timers = cython.cast(TimerArray, memory_of(self.arrays[1]))
+        self.statuses = cython.cast(StatusArray, memory_of(self.arrays[1]))
         self.most_half_open = max(LEAST_HALF_OPEN, capacity // 2)
         self.dispatch = dispatch
         seconds = (*REVIEW_SECONDS, ROW_SECONDS, BRIEF_SECONDS, ROW_SECONDS, OPEN_TCP_SECONDS)
@@ -82,22 +82,24 @@ class FlowTable:
     def evict(self, slot: cython.int, now: i64) -> cython.int:
         self.index.warm_removals(self.half_open.links, slot)
         self.warm_evictions(slot)
-        if self.has_row(slot):
+        if self.statuses[slot].has_row:
             self.evicted += not (self.flows[slot].is_copy or self.flows[slot].ends.headless)
             self.close_row(slot, now)
         self.forget(slot)
         return 0
 
     def open_row(self, slot: cython.int, now: i64) -> cython.void:
-        self.timers[slot].started = now
+        self.statuses[slot].since = now
+        self.statuses[slot].has_row = self.statuses[slot].is_half_open = True
         stage: cython.int = 0 if self.dispatch.is_watching else _LAST_STAGE
         self.stages.append(stage, slot)
         self.half_open.append(0, slot)
         if self.stages.sizes[stage] == 1:
             self.next_tick = min(self.next_tick, _tick_after(self.deadline(stage)))
 
-    def has_row(self, slot: cython.int) -> cython.bint:
-        return self.stages.queue_of(slot) <= _LAST_STAGE
+    def leave_half_open(self, slot: cython.int) -> cython.void:
+        self.half_open.remove(slot)
+        self.statuses[slot].is_half_open = False
 
     def continues(self, slot: cython.int, time: i64) -> cython.bint:
         """Whether a packet after the flow's row still belongs to its conversation."""
@@ -107,7 +109,8 @@ class FlowTable:
         )
 
     def close_row(self, slot: cython.int, now: i64) -> cython.int:
-        self.half_open.remove(slot)
+        self.leave_half_open(slot)
+        self.statuses[slot].has_row = False
         self.dispatch.write(cython.address(self.flows[slot]), now)
         return 0
 
@@ -129,7 +132,7 @@ class FlowTable:
         self.dispatch.is_finishing = True
         while self.index.size:
             slot = self.oldest()
-            if self.has_row(slot):
+            if self.statuses[slot].has_row:
                 self.close_row(slot, now)
             self.forget(slot)
         self.dispatch.is_finishing = False
@@ -147,7 +150,7 @@ class FlowTable:
         self.stages.append(stage + 1, slot)
         # A handshake is handed on at the second review.
         is_due_again: cython.bint = stage == 0 and flow.row.syn_ack_rtt != NONE
-        self.timers[slot].is_idle = not (is_due_again or _is_open(flow) or flow.ends.headless)
+        self.statuses[slot].is_idle = not (is_due_again or _is_open(flow) or flow.ends.headless)
         return 0
 
     def retire(self, slot: cython.int, now: i64) -> cython.int:
@@ -155,7 +158,7 @@ class FlowTable:
         flow: FlowRef = cython.address(self.flows[slot])
         self.warm_reviews(slot)
         self.close_row(slot, now)
-        self.timers[slot].started = now
+        self.statuses[slot].since = now
         stage: cython.int = _REMEMBERED_OPEN if _is_open(flow) else _REMEMBERED
         if not self.continues(slot, now + self.stage_ages[_REMEMBERED_BRIEFLY]):
             stage = _REMEMBERED_BRIEFLY
@@ -168,7 +171,7 @@ class FlowTable:
         for stage in range(_LAST_STAGE):
             while self.deadline(stage) < now:
                 slot = self.stages.heads[stage]
-                if self.timers[slot].is_idle:
+                if self.statuses[slot].is_idle:
                     self.stages.append(stage + 1, slot)
                 else:
                     self.review(slot, stage, now)
@@ -180,7 +183,7 @@ class FlowTable:
             while stage > _LAST_STAGE and self.deadline(stage) < now:
                 slot = self.stages.heads[stage]
                 soon: cython.int = self.index.warm_removals(self.stages.links, slot)
-                prefetch(cython.address(self.timers[soon]))
+                prefetch(cython.address(self.statuses[soon]))
                 self.forget(slot)
             soonest = min(soonest, self.deadline(stage))
         self.next_tick = _tick_after(soonest)
@@ -189,6 +192,7 @@ class FlowTable:
     def warm_look_up(self, hashed: u32) -> cython.void:
         slot: cython.int = self.index.warm_node(hashed)
         if slot != NONE and self.half_open.sizes[0] < self.most_half_open:  # else most are new
+            prefetch(cython.address(self.statuses[slot]))
             prefetch_all(cython.address(self.flows[slot]), cython.sizeof(Flow))
 
     def warm_evictions(self, slot: cython.int) -> cython.void:
@@ -196,6 +200,8 @@ class FlowTable:
         slot = _later(self.half_open.links, slot, 3)
         self.dispatch.warm(cython.address(self.flows[slot]))
         slot = _later(self.half_open.links, slot, 3)
+        prefetch(cython.address(self.statuses[slot]))
+        prefetch(cython.address(self.stages.links[slot]))
         prefetch_all(cython.address(self.flows[slot]), cython.sizeof(Flow))
 
     def warm_reviews(self, slot: cython.int) -> cython.void:
@@ -209,7 +215,7 @@ class FlowTable:
 
     def deadline(self, stage: cython.int) -> i64:
         slot: cython.int = self.stages.heads[stage]
-        return NEVER if slot == NONE else self.timers[slot].started + self.stage_ages[stage]
+        return NEVER if slot == NONE else self.statuses[slot].since + self.stage_ages[stage]
 
     def forget(self, slot: cython.int) -> cython.void:
         self.stages.remove(slot)
