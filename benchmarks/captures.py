@@ -22,6 +22,11 @@ START = 1_700_000_000_000_000
 LONGEST_GAP = 60_000_000
 CHUNK = 500_000
 SCANNERS = 5000
+# What fills the packets of `site`. Encrypted bytes are random, and the slowest to unpack.
+PAYLOADS: dict[str, Callable[[int], bytes]] = {
+    "random.gz": random.Random(0).randbytes,
+    "zeros.gz": bytes,
+}
 
 
 class Captures:
@@ -31,7 +36,7 @@ class Captures:
         folder.mkdir(parents=True, exist_ok=True)
 
     def load(self, name: str, packets: int) -> Path:
-        """`office`, `flood`, `real`, `payloads.gz`, or one of `HOSTILE` or `WORKLOADS`.
+        """`office`, `flood`, `real`, or one of `HOSTILE`, `WORKLOADS` or `PAYLOADS`.
 
         It is written only if the folder does not hold it yet.
         """
@@ -54,8 +59,9 @@ class Captures:
             if len(frames) < packets:
                 raise SystemExit(f"the study set has only {len(frames):,} Ethernet frames")
             records = map(_record, frames)
-        elif name == "payloads.gz":
-            records = map(_record, _with_payloads(islice(WORKLOADS["site"](packets), packets)))
+        elif name in PAYLOADS:
+            fill, site = PAYLOADS[name], islice(WORKLOADS["site"](packets), packets)
+            records = (_record((time, headers + fill(rest), 0)) for time, headers, rest in site)
         else:
             records = map(_record, islice(WORKLOADS[name](packets), packets))
         with gzip.open(path, "wb", 1) if name.endswith(".gz") else path.open("wb") as file:
@@ -78,12 +84,6 @@ def _record(frame: Frame) -> bytes:
     time, captured, rest = frame
     sizes = len(captured), len(captured) + rest
     return struct.pack("<4I", *divmod(START + time, SECOND), *sizes) + captured
-
-
-def _with_payloads(frames: Iterator[Frame]) -> Iterator[Frame]:
-    """They are random, as encrypted ones are."""
-    chance = random.Random(0)
-    return ((time, headers + chance.randbytes(rest), 0) for time, headers, rest in frames)
 
 
 def _hostile_records(name: str, packets: int) -> Iterator[bytes]:

@@ -1,4 +1,8 @@
-"""The highest rate with no kernel drop, over a veth pair between two namespaces made here."""
+"""Live rates, over a veth pair between two namespaces made here.
+
+One core cannot send as fast as another can read. A sniffer's ceiling is therefore the rate at
+which it works off a backlog, which gathers in a large buffer while the sniffer is paused.
+"""
 
 import json
 import os
@@ -22,6 +26,7 @@ SENDER = "10.99.0.2"
 RECEIVER, RECEIVER_MAC = "10.99.0.1", "02:00:00:00:00:01"
 UNREACHED_RATE, BISECTIONS = 20_000_000, 4
 SECONDS, IDLE_SECONDS = 5, 20
+BACKLOG_SECONDS, BACKLOG_RATE, BACKLOG_MB = 4, 500_000, 1024
 PAYLOADS = {"64 bytes": 22, "1,514 bytes": 1472}
 
 
@@ -36,22 +41,47 @@ def run(captures: Captures) -> None:
         print("\nThe live benchmark needs root, to make network namespaces.")
         return
     summary = captures.scratch / "summary.json"
-    agent = [program("nad-agent"), "--interface", "veth", "--summary", summary]
-    buffer_kb = str(Config().buffer_mb << 10)  # the same as the agent's
-    tcpdump = ["tcpdump", "-i", "veth", "-B", buffer_kb, "-w", "/dev/null"]
+    usual, roomy = _sniffers(Config().buffer_mb, summary), _sniffers(BACKLOG_MB, summary)
     with _link():
         rows = (
-            (frames, f"`{name}`", *_highest_rate(command, size, summary))
+            (
+                frames,
+                f"`{name}`",
+                *_highest_rate(usual[name], size, summary),
+                _ceiling(roomy[name], size, summary),
+            )
             for frames, size in PAYLOADS.items()
-            for name, command in (("nad-agent", agent), ("tcpdump -w /dev/null", tcpdump))
+            for name in usual
         )
         header = ("Frames", "Sniffer", "Packets a second", "Share of a core", "Limited by")
-        print_table(header, rows)
-        with _started(agent) as idle:
+        print_table((*header, "Ceiling"), rows)
+        with _started(usual["nad-agent"]) as idle:
             before = _cpu_seconds(idle.pid)
             time.sleep(IDLE_SECONDS)
             share = (_cpu_seconds(idle.pid) - before) / IDLE_SECONDS
         print(f"\nAn idle agent uses {share:.2%} of a core.")
+
+
+def _sniffers(buffer_mb: int, summary: Path) -> dict[str, Command]:
+    """Both copy 256 bytes of a frame."""
+    config = summary.with_name(f"buffer-{buffer_mb}.yaml")
+    config.write_text(f"interfaces: [veth]\nbuffer_mb: {buffer_mb}\n")
+    tcpdump = f"tcpdump -i veth -s 256 -B {buffer_mb << 10} -w /dev/null"
+    return {
+        "nad-agent": [program("nad-agent"), "--config", config, "--summary", summary],
+        "tcpdump -w /dev/null": tcpdump.split(),
+    }
+
+
+def _ceiling(command: Command, size: int, summary: Path) -> str:
+    with _started(command) as sniffer:
+        sniffer.send_signal(signal.SIGSTOP)
+        sent, _ = _send(size, BACKLOG_RATE, BACKLOG_SECONDS)
+        before = _cpu_seconds(sniffer.pid)
+        sniffer.send_signal(signal.SIGCONT)
+        time.sleep(BACKLOG_SECONDS)
+        rate = sent / (_cpu_seconds(sniffer.pid) - before)
+        return f"{round(rate, -5):,.0f}" if _saw_all(sniffer, sent, summary) else "frames were lost"
 
 
 def _highest_rate(command: Command, size: int, summary: Path) -> tuple[str, str, str]:
@@ -67,23 +97,32 @@ def _highest_rate(command: Command, size: int, summary: Path) -> tuple[str, str,
 def _try_rate(command: Command, size: int, rate: float, summary: Path) -> Trial:
     with _started(command) as sniffer:
         before = _cpu_seconds(sniffer.pid)
-        sender = [sys.executable, Path(__file__).with_name("sender.py"), RECEIVER]
-        report = subprocess.check_output(_inside(FAR, [*sender, size, rate, SECONDS]))
-        sent, elapsed = map(float, report.split())
+        sent, elapsed = _send(size, rate, SECONDS)
         time.sleep(1.5)
         share = (_cpu_seconds(sniffer.pid) - before) / elapsed
-        sniffer.send_signal(signal.SIGINT)
-        said = sniffer.communicate()[1]
+        return Trial(sent / elapsed, share, _saw_all(sniffer, sent, summary))
+
+
+def _send(size: int, rate: float, seconds: float) -> list[float]:
+    """How many frames were sent, and in how many seconds."""
+    sender = [sys.executable, Path(__file__).with_name("sender.py"), RECEIVER, size, rate, seconds]
+    return list(map(float, subprocess.check_output(_inside(FAR, sender)).split()))
+
+
+def _saw_all(sniffer: subprocess.Popen[str], sent: float, summary: Path) -> bool:
+    """Ends the sniffer."""
+    sniffer.send_signal(signal.SIGINT)
+    said = sniffer.communicate()[1]
     if counts := re.search(r"(\d+) packets captured.*?(\d+) packets dropped by k", said, re.S):
         seen, dropped = map(int, counts.groups())
     else:
         seen, dropped = map(json.loads(summary.read_text()).get, ("packets", "kernel_drops"))
-    return Trial(sent / elapsed, share, is_complete=not dropped and seen >= sent)
+    return not dropped and seen >= sent
 
 
 def _cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
 def _inside(namespace: str, command: list[object] | Command) -> list[str]:

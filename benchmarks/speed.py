@@ -2,9 +2,10 @@
 
 import gzip
 import io
+import sys
 from collections.abc import Iterator
 
-from benchmarks.captures import Captures
+from benchmarks.captures import PAYLOADS, Captures
 from benchmarks.measure import Command, compare, print_table, replay
 
 MILLION = 1_000_000
@@ -27,8 +28,8 @@ CASES = (
 def run(captures: Captures) -> None:
     header = ("Capture", "Options", "Seconds", "CPU seconds", "MB", "µs a packet")
     print_table((*header, "nfpcapd's seconds", "Its MB", "Times as fast"), _rows(captures))
-    header = ("Command", "Seconds", "CPU seconds", "MB", "GB/s unpacked")
-    print_table(header, _gzip_rows(captures))
+    header = ("Capture", "Command", "Seconds", "CPU seconds", "MB", "GB/s unpacked")
+    print_table(header, (row for name in PAYLOADS for row in _gzip_rows(captures, name)))
 
 
 def _rows(captures: Captures) -> Iterator[tuple[object, ...]]:
@@ -54,10 +55,14 @@ def _rows(captures: Captures) -> Iterator[tuple[object, ...]]:
             )
 
 
-def _gzip_rows(captures: Captures) -> Iterator[tuple[object, ...]]:
-    capture = captures.load("payloads.gz", MILLION)
+def _gzip_rows(captures: Captures, name: str) -> Iterator[tuple[object, ...]]:
+    capture = captures.load(name, MILLION)
     with gzip.open(capture) as file:
         size = file.seek(0, io.SEEK_END)
-    commands = {"`nad-agent`": replay(capture), "`gzip --test`": ["gzip", "--test", capture]}
+    commands: dict[str, Command] = {
+        "`nad-agent`": replay(capture),
+        "ISA-L alone": [sys.executable, "-m", "isal.igzip", "--decompress", "--stdout", capture],
+        "`gzip --test`": ["gzip", "--test", capture],
+    }
     for label, cost in compare(commands).items():
-        yield label, *cost.cells(), f"{size / 1e9 / cost.seconds:.2f}"
+        yield f"`{name}`", label, *cost.cells(), f"{size / 1e9 / cost.seconds:.2f}"

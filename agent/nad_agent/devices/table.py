@@ -150,7 +150,9 @@ class DeviceTable:
         crowd = set(islice(self._unproven, CROWD, None))
         is_full = len(self._by_id) - len(self._unproven) >= MAX_REAL
         now = time + epoch
-        for device in [each for each in self._by_id.values() if now - each.last_seen > HOUR]:
+        for device in list(self._by_id.values()):
+            if device.is_real and device.is_heard and now - device.last_seen <= 7 * DAY:
+                continue
             if not device.is_heard:
                 kept = HOUR
             elif not device.is_real and device.last_seen - device.first_seen < MINUTE:

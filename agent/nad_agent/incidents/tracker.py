@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
+from random import Random
 from typing import Any
 
 import msgspec
@@ -142,11 +143,9 @@ class Tracker:
         heapq.heappush(self._deadlines, (due, next(self._serials), incident))
 
     def _start(self, incident: Incident, now: int) -> None:
-        from hashlib import blake2s  # it loads OpenSSL, which a quiet run need not hold
-
         # The same packets give the same name, and no later run can give it again.
         seed = repr((list(incident.keys), now + self.site.epoch, self.started)).encode()
-        incident.identifier = blake2s(seed, digest_size=6).hexdigest()
+        incident.identifier = Random(seed).randbytes(6).hex()  # `hashlib` would load OpenSSL
         incident.update_interval, incident.first_epoch = FIRST_UPDATE, self.site.epoch
         self.started += 1
         self._send(incident, Phase.START, now)

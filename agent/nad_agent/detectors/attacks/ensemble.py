@@ -47,9 +47,12 @@ class Ensemble:
 
     def scores(self, snapshots: Records) -> NDArray[np.float32]:
         """The models' mean probability of any attack that each snapshot is large enough for."""
-        rows = self.rows(snapshots)
+        possible, scores = self._possible(snapshots), np.zeros(len(snapshots), np.float32)
+        large = np.flatnonzero(possible.any(axis=1))
+        rows = self.rows(snapshots, large)
         shares = np.mean([scorer.predict(rows)[:, 1:] for scorer in self.scorers.values()], axis=0)
-        return np.asarray((shares * self._possible(snapshots)).sum(axis=1), np.float32)
+        scores[large] = (shares * possible[large]).sum(axis=1)
+        return scores
 
     def _possible(self, snapshots: Records) -> NDArray[np.bool_]:
         return np.transpose([sizes.is_large_enough(snapshots, kind) for kind in self._kinds])

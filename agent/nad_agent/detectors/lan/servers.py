@@ -293,9 +293,12 @@ def _differ_in_router(one: Server, other: Server) -> bool:
     return one.router != other.router and NO_IPV6 not in (one.router, other.router)
 
 
-@lru_cache(maxsize=64)  # a server repeats its own in every message
 def _network(address: bytes, prefix_length: int) -> str:
-    if not prefix_length:
-        return ""
-    length = prefix_length - 96 * is_ipv4(address)
-    return str(ip_network((unpacked(address), max(length, 0)), strict=False))
+    host_bits = 128 - prefix_length
+    first = int.from_bytes(address) >> host_bits << host_bits
+    return _network_text(first.to_bytes(16), prefix_length) if prefix_length else ""
+
+
+@lru_cache(maxsize=64)  # a server repeats its own in every message
+def _network_text(first: bytes, prefix_length: int) -> str:
+    return str(ip_network((unpacked(first), prefix_length - 96 * is_ipv4(first))))
