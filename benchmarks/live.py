@@ -135,7 +135,8 @@ def _started(command: Command) -> Iterator[subprocess.Popen[str]]:
         _inside(NEAR, command), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as process:
         try:
-            time.sleep(2)
+            process.stderr.readline()  # both say when they have started
+            time.sleep(1)
             yield process
         finally:
             process.kill()
