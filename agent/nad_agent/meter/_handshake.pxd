@@ -18,6 +18,3 @@ cdef struct Handshake:
 
 ctypedef Handshake* HandshakeRef
 ctypedef Handshake* HandshakeArray
-
-cdef extern from "<math.h>":
-    float NAN

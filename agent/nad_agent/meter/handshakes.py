@@ -4,7 +4,7 @@ import cython
 import numpy as np
 from cython.cimports.nad_agent._c import SECOND, i64
 from cython.cimports.nad_agent.meter._flow import NONE, REVIEWS, FlowRef
-from cython.cimports.nad_agent.meter._handshake import NAN, Handshake, HandshakeRef
+from cython.cimports.nad_agent.meter._handshake import Handshake, HandshakeRef
 from cython.cimports.nad_agent.meter._link import store_address
 from cython.cimports.nad_agent.meter.reader import Reader
 
@@ -12,6 +12,7 @@ from nad_agent.meter.outbox import FLOW
 from nad_agent.meter.streams import Stream
 
 HANDSHAKE_AGE = cython.declare(i64, 4 * SECOND)  # slow handshakes have finished by then
+UNTIMED = cython.declare(cython.float, np.nan)
 
 HANDSHAKE = np.dtype(
     [("time", "i8"), ("client", "V16")]
@@ -41,7 +42,7 @@ class HandshakeReader(Reader):
         store_address(flow.ends.source, record.client)
         store_address(flow.ends.destination, record.server)
         record.syn_ack = flow.row.syn_ack_rtt
-        record.ack = NAN if flow.row.ack_rtt == NONE else flow.row.ack_rtt
+        record.ack = UNTIMED if flow.row.ack_rtt == NONE else flow.row.ack_rtt
         record.bytes_up = flow.row.forward.length.total
         record.bytes_down = flow.row.backward.length.total
         record.ends, record.source, record.destination = flow.ends, flow.source, flow.destination

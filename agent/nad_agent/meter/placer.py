@@ -119,7 +119,7 @@ class Placer:
         is_new: cython.bint = packet.flags & SYN != 0 and starts_anew(
             flow, packet, goes_backward(flow, cython.address(packet.ends))
         )
-        has_row: cython.bint = self.table.statuses[slot].has_row
+        has_row: cython.bint = self.table.statuses[slot].has_row != 0
         is_over: cython.bint = not has_row or packet.time - flow.row.first > ROW_SECONDS * SECOND
         if not (is_new or is_over):
             return False

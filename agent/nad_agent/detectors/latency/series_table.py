@@ -124,7 +124,7 @@ class SeriesTable:
         return self.ring_memory + (slot * _WINDOW + number % _WINDOW) * _SAMPLE_BYTES
 
     def last_seen(self) -> NDArray[np.int64]:
-        return self.rings["time"][np.arange(MAX_SERVERS), (self.counts - 1) % WINDOW]
+        return np.asarray(self.rings["time"][np.arange(MAX_SERVERS), (self.counts - 1) % WINDOW])
 
     def most_recent(self, slots: list[int]) -> list[int]:
         """The MAX_PROTECTED of these slots that were used last. Unused ones rank last."""
