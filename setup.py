@@ -11,8 +11,8 @@ STABLE_ABI = "0x030B0000"  # one wheel serves Python 3.11 and later
 RUNTIME = "nad_agent._runtime"  # Cython's support code, once instead of in every module
 DATA_PACKAGES = {"nad_agent.models": "models", "nad_agent.systemd": "systemd"}
 
-# A view is copied into each call, with room for this many dimensions. Two may be used.
-Options.buffer_max_dims = 3
+# A view is copied into each call, with room for this many dimensions. One may be used.
+Options.buffer_max_dims = 2
 
 
 def extension(name: str, sources: list[str]) -> Extension:

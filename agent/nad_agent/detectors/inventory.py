@@ -30,7 +30,7 @@ class Inventory(Detector):
         self._reader.reads_names = settings.names
 
     def follow_policy(self) -> None:
-        self._reader.set_home(self.site.policy.home_networks)
+        self._reader.home = self.site.home
 
     def observe(self, batch: Batch) -> tuple[()]:
         table, learn = self._table, self._learner.learn

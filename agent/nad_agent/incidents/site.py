@@ -7,12 +7,12 @@ from ipaddress import ip_address
 from typing import Any
 
 from nad_agent.devices.table import DeviceTable
-from nad_agent.incidents.address_ranges import AddressRanges
 from nad_agent.incidents.alert import MAX_LISTED, Alert, Direction, Phase, Severity
 from nad_agent.incidents.finding import Finding
 from nad_agent.incidents.incident import Description, Incident
 from nad_agent.incidents.lead import Lead
 from nad_agent.kinds import Party
+from nad_agent.meter.address_ranges import AddressRanges
 from nad_agent.meter.link_messages import LinkMessage
 from nad_agent.meter.records import ICMP, ICMPV6, TCP, UDP, as_bytes, mac_text, unpacked
 from nad_agent.notices import Notice
@@ -48,10 +48,10 @@ class Site:
 
     @policy.setter
     def policy(self, policy: Policy) -> None:
-        self._policy, self._home = policy, AddressRanges(policy.home_networks)
+        self._policy, self.home = policy, AddressRanges(policy.home_networks)
 
     def is_home(self, address: bytes) -> bool:
-        return address in self._home
+        return address in self.home
 
     def rule_allowing(self, finding: Finding[Any]) -> AllowRule | None:
         if not self.policy.allow:

@@ -38,10 +38,10 @@ cdef struct Allowance:
 
 ctypedef Allowance* AllowanceArray
 
-cdef struct Prefix:
-    Address network, mask
+cdef struct Range:
+    Address first, last
 
-ctypedef Prefix* PrefixArray
+ctypedef Range* RangeArray
 ctypedef i64* TimeArray
 ctypedef u8* Octets
 

@@ -12,7 +12,7 @@ from nad_agent.meter.outbox import FLOW
 from nad_agent.meter.streams import Stream
 
 HANDSHAKE_AGE = cython.declare(i64, 4 * SECOND)  # slow handshakes have finished by then
-UNTIMED = cython.declare(cython.float, np.nan)
+UNTIMED = cython.declare(cython.double, np.nan)
 
 HANDSHAKE = np.dtype(
     [("time", "i8"), ("client", "V16")]

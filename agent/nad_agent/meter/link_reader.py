@@ -1,8 +1,5 @@
 """Fills the stream of link messages, at a rate that Python can take whatever arrives."""
 
-from collections.abc import Collection
-from ipaddress import IPv4Network, IPv6Network
-
 import cython
 import numpy as np
 from cython.cimports.nad_agent._c import (
@@ -31,7 +28,6 @@ from cython.cimports.nad_agent.meter._flow import (
 from cython.cimports.nad_agent.meter._link import (
     LinkRecord,
     LinkRecordRef,
-    PrefixArray,
     TimeArray,
     is_group_mac,
     load_address,
@@ -48,6 +44,7 @@ from cython.cimports.nad_agent.meter._packet import (
     same_address,
 )
 from cython.cimports.nad_agent.meter._wire import ICMPV6, TCP, UDP
+from cython.cimports.nad_agent.meter.address_ranges import AddressRanges
 from cython.cimports.nad_agent.meter.dhcp import read_dhcp
 from cython.cimports.nad_agent.meter.limiter import Limiter
 from cython.cimports.nad_agent.meter.neighbours import read_arp, read_discovery
@@ -56,7 +53,6 @@ from cython.cimports.nad_agent.meter.slots import Index
 
 from nad_agent import MINUTE
 from nad_agent.meter.host_names import HOST_NAMES, HostNameReader
-from nad_agent.meter.records import as_number
 from nad_agent.meter.streams import Stream
 
 ANSWER_TIME = cython.declare(i64, 3 * SECOND)  # a later reply counts as unasked
@@ -71,9 +67,7 @@ class LinkReader(Reader):
     shed = cython.declare(i64, visibility="readonly")
     reads_names = cython.declare(cython.bint, visibility="public")  # DHCP and mDNS
     record: LinkRecord  # the one being read
-    home: PrefixArray
-    home_count: cython.int
-    home_array: object
+    home = cython.declare(AddressRanges, visibility="public")
     questions: Index  # who asked lately for which address
     asked_at: TimeArray
     asked_array: object
@@ -91,6 +85,7 @@ class LinkReader(Reader):
         assert stream.record_type.itemsize == cython.sizeof(LinkRecord)
         super().__init__(stream, 0)
         self.interests = ARP_FRAMES | NON_TCP_PACKETS | OPENING_PACKETS
+        self.home = AddressRanges(())
         self.questions, self.asked_array = Index(MAX_QUESTIONS), np.zeros(MAX_QUESTIONS, np.int64)
         self.asked_at = cython.cast(TimeArray, memory_of(self.asked_array))
         # A sender's burst is enough to show a sweep.
@@ -100,15 +95,6 @@ class LinkReader(Reader):
         self.servers = Limiter(4, 30 * SECOND, has_reserve=True)
         self.sightings, self.forwarders = Limiter(1, MINUTE), Limiter(1, MINUTE)
         self.mdns = HostNameReader(HOST_NAMES._replace(capacity=0), 0)
-
-    def set_home(self, home: Collection[IPv4Network | IPv6Network]) -> None:
-        prefixes = [
-            (as_number(network.network_address), 2**128 - network.num_addresses) for network in home
-        ]
-        halves = [divmod(number, 2**64) for prefix in prefixes for number in prefix]
-        self.home_array = np.array(halves, np.uint64)
-        self.home = cython.cast(PrefixArray, memory_of(self.home_array))
-        self.home_count = len(prefixes)
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)
@@ -189,7 +175,7 @@ class LinkReader(Reader):
         flow: FlowRef = placed.flow
         ends = cython.address(placed.packet.ends)
         earlier: u32 = flow.row.gap.count
-        if earlier < 2 and ends.version == 4 and not self.is_home(ends.source):
+        if earlier < 2 and ends.version == 4 and not self.home.holds(ends.source):
             sender: u64 = _sender(data, placed.frame, placed.packet)
             is_news: cython.bint = (
                 sender != self.last_forwarder or placed.now - self.last_forwarded > SECOND
@@ -201,26 +187,13 @@ class LinkReader(Reader):
         is_two_way: cython.bint = flow.facts & sign != 0
         if earlier == 0 or not (is_two_way or earlier == 2):
             return 0
-        if self.is_home(ends.source):
+        if self.home.holds(ends.source):
             sender = _sender(data, placed.frame, placed.packet)
             self.sight(data, placed, link.CONVERSATION, ends.source, sender)
-        if is_two_way and self.is_home(ends.destination):
+        if is_two_way and self.home.holds(ends.destination):
             sender = flow.source.mac if placed.is_backward else flow.destination.mac
             self.sight(data, placed, link.CONVERSATION, ends.destination, sender)
         return 0
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
-    def is_home(self, address: Address) -> cython.bint:
-        number: cython.int
-        for number in range(self.home_count):
-            prefix = cython.address(self.home[number])
-            if (
-                address.low & prefix.mask.low == prefix.network.low
-                and address.high & prefix.mask.high == prefix.network.high
-            ):
-                return True
-        return False
 
     @cython.cfunc
     @cython.exceptval(-1, check=False)

@@ -1,9 +1,8 @@
 """Which end of a flow is the device, and which profile is its own."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import cython
-import numpy as np
 from cython.cimports.nad_agent._c import SECOND, i64, memory_of
 from cython.cimports.nad_agent.detectors.habits._tables import (
     Client,
@@ -20,11 +19,10 @@ from cython.cimports.nad_agent.meter._packet import (
     no_address,
 )
 from cython.cimports.nad_agent.meter._wire import ICMP, ICMPV6, TCP, UDP
+from cython.cimports.nad_agent.meter.address_ranges import AddressRanges
 from cython.cimports.nad_agent.meter.slots import Index
 
 from nad_agent.meter.memory import zeroed_table
-from nad_agent.meter.records import as_number
-from nad_agent.policy import Network
 
 CAPACITY = 16_384
 # Asking who has an address runs Python, so it is rationed: 20 a second, or 8,192 at once.
@@ -41,29 +39,10 @@ class Clients:
         self.clients = cython.cast(ClientArray, memory_of(self.array))
         self.shed = self.spent_until = 0
         self.forget_all()
-        self.set_home(())
+        self.home = AddressRanges(())
 
     def forget_all(self) -> None:
         self.index = Index(CAPACITY)
-
-    def set_home(self, networks: Iterable[Network]) -> None:
-        words = []
-        for network in networks:
-            mask = (1 << 128) - 1 - int(network.hostmask)
-            words.append(
-                divmod(as_number(network.network_address), 1 << 64) + divmod(mask, 1 << 64)
-            )
-        self.home = np.array(words, np.uint64).reshape(-1, 4)
-
-    def is_home(self, address: Address) -> cython.bint:
-        row: cython.Py_ssize_t
-        for row in range(self.home.shape[0]):
-            if (
-                address.low & self.home[row, 3] == self.home[row, 1]
-                and address.high & self.home[row, 2] == self.home[row, 0]
-            ):
-                return True
-        return False
 
     def orient(self, ends: EndpointsRef, is_answered: cython.bint, path: PathRef) -> cython.int:
         """Fill in all of the path but its MAC address and offsets; or return 0, to ignore it."""
@@ -71,10 +50,10 @@ class Clients:
             return 0
         if ends.protocol in (ICMP, ICMPV6) and ends.icmp_type != (8 if ends.version == 4 else 128):
             return 0
-        from_home: cython.bint = self.is_home(ends.source)
+        from_home: cython.bint = self.home.holds(ends.source)
         if not (from_home or is_answered or ends.version == 6):
             return 0
-        to_home: cython.bint = self.is_home(ends.destination)
+        to_home: cython.bint = self.home.holds(ends.destination)
         path.is_reversed = to_home and not from_home
         path.is_local = to_home and from_home
         if path.is_reversed and not is_answered:
@@ -107,7 +86,7 @@ class Clients:
             )
             if is_same and now < client.valid_until:
                 return client.device
-        elif not (is_answered or self.is_home(path.device)):
+        elif not (is_answered or self.home.holds(path.device)):
             return NONE
         if slot == NONE or now < self.clients[slot].valid_until:
             # Forged sources get no answer, and leave half of the budget to those that do.

@@ -42,14 +42,11 @@ class HabitsDetector(Detector):
         self._clients = Clients(partial(_identify, site, self._memory))
         self._reviewer = Reviewer(site, self._memory, self._clients)
         self._channels = self._reviewer.channels
-        self._home: object = None
         self._hour_end = HOUR
         self._waiting: dict[str, Records] = {}
 
     def observe(self, batch: Batch) -> list[Finding[Any]]:
-        if self._home is not self.site.policy.home_networks:
-            self._home = self.site.policy.home_networks
-            self._clients.set_home(self._home)
+        self._clients.home = self.site.home
         if batch.now > self._hour_end:
             self._close_hour()
         self._reviewer.findings = []

@@ -3,7 +3,7 @@ from ipaddress import IPv4Address, ip_network
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nad_agent.incidents.address_ranges import AddressRanges
+from nad_agent.meter.address_ranges import AddressRanges
 from nad_agent.meter.records import as_number, unpacked
 
 
