@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -23,6 +24,7 @@ from nad_agent.summary import Summary
 
 log = logging.getLogger(__name__)
 
+SWITCH_SECONDS = 0.0005  # for which the thread that unpacks may wait for the interpreter
 FLUSH_SECONDS = 0.1  # for which a busy pipe's results may wait, to be handled together
 IDLE_SECONDS = 1.5  # by which a live pipe's packets may be late; tcpdump holds them for 1 s
 LIVE_SECONDS = 60  # a pipe is live if its packets are at most this old when they come
@@ -31,6 +33,7 @@ LIVE_SECONDS = 60  # a pipe is live if its packets are at most this old when the
 def replay(paths: Sequence[str], config: Config) -> int:
     """Returns the exit status."""
     keep_freed_heap()
+    sys.setswitchinterval(SWITCH_SECONDS)
     return _Replay(paths, config).run()
 
 

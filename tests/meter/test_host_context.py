@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from nad_agent.detectors.attacks.features import FEATURES, feature_matrix
 from nad_agent.detectors.attacks.verdicts import parties
+from nad_agent.meter.meter import Meter
 from nad_agent.meter.records import unpacked
 from nad_agent.meter.streams import EVERY_SNAPSHOT, SNAPSHOTS
 from nad_training.corpus.recording import take_snapshots
@@ -112,6 +113,17 @@ def test_a_crowd_larger_than_a_quarter_of_the_table_is_counted_exactly():
         "sweep": (1, 1, 0),
         "channel": (1, 0, 0),
     }
+
+
+def test_old_scopes_are_reused_though_snapshots_keep_looking_at_the_oldest():
+    wire, server = Wire(), "10.0.0.1"
+    wire.probe(0, server, ("10.0.0.2", 80))  # each later snapshot asks what the server began
+    for number in range(1, 3600):
+        wire.probe(number, outside(number), (server, 80))
+    meter = Meter(1024, None, lambda _: None)
+    meter.watch((SNAPSHOTS, EVERY_SNAPSHOT))
+    meter.feed(batch(wire.frames()))
+    assert 300 < meter.dispatch.sampler.context.index.size <= 610  # the sources of ten minutes
 
 
 def test_source_of_a_lone_syn_ack_is_its_sender():

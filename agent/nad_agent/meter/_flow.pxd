@@ -212,9 +212,10 @@ cdef struct Scope:
     Window recent, past
     Traits traits, former_traits  # of the two periods of `past`
     i64 spent  # until when its budget of snapshots is used up
+    i64 counted_period  # of `past`, when it last counted a flow; a mere look rolls its windows too
     i64 routine_due  # when a routine flow next gets one
     u64 last_destination  # its low half
-    u64 last_size, last_served
+    u32 last_size, last_served  # wrapped past 4 GB, when they match no other
     i64 last_until
     Dialogue last_dialogue
     u32 last_request

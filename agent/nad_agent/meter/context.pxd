@@ -7,7 +7,7 @@ from nad_agent.meter.slots cimport Index, Queues
 @cython.final
 cdef class HostContext:
     cdef readonly i64 evicted
-    cdef Index index
+    cdef readonly Index index
     cdef Queues tiers
     cdef ScopeArray scopes
     cdef object array

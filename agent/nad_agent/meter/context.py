@@ -182,7 +182,7 @@ class HostContext:
         for number in range(SCOPES - 1, -1, -1):  # a narrow scope is lost without its wider one
             if self.held_slots[number] != NONE:
                 scope: ScopeRef = self.held[number]
-                scope.tier = max(scope.tier, tier)
+                scope.tier, scope.counted_period = max(scope.tier, tier), self.past_period
                 self.tiers.append(scope.tier, self.held_slots[number])
 
     def hold_scope(self, channel: KeyRef, number: cython.int) -> cython.void:
@@ -206,6 +206,7 @@ class HostContext:
         channel: Key = make_key(source, scope.first_destination, scope.first_service)
         self.hold_scope(cython.address(channel), number)
         self.held[number][0] = scope[0]
+        self.held[number].counted_period = self.past_period  # as befits the end of its queue
         self.tiers.append(scope.tier, self.held_slots[number])
 
     def find(self, channel: KeyRef, number: cython.int) -> ScopeRef:
@@ -235,7 +236,7 @@ class HostContext:
         tier: cython.int
         for tier in range(_ORDINARY + 1):  # a scope that has aged out goes first, and is no loss
             oldest: cython.int = self.tiers.heads[tier]
-            if oldest != NONE and self.scopes[oldest].past.period < self.past_period - 1:
+            if oldest != NONE and self.scopes[oldest].counted_period < self.past_period - 1:
                 slot = oldest
         if slot == NONE and self.index.size == self.index.capacity:
             tier = _IN_CROWD

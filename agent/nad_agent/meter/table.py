@@ -31,7 +31,7 @@ from nad_agent.meter.memory import zeroed_table
 REVIEW_SECONDS = (1, 4, 8, 16, 32, 64)
 BRIEF_SECONDS = 16  # a conversation this short cannot go on for longer after its row ends
 OPEN_TCP_SECONDS = 1800  # keep-alives of phones and IoT devices can be this far apart
-# Unanswered flows get half the table, so a flood never makes the rest resident. A scan of every
+# Half-open flows get half the table, so a flood never makes the rest resident. A scan of every
 # port always fits.
 LEAST_HALF_OPEN = 65_536
 TICK = cython.declare(i64, SECOND // 4)
