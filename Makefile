@@ -21,9 +21,10 @@ lint: .venv/all-installed
 	$(BIN)/mypy
 
 wheel-check: .venv/all-installed
-	$(BIN)/python -m build --outdir build/dist > build/dist.log
+	rm -rf build/checked # so that it holds one wheel
+	$(BIN)/python -m build --outdir build/checked > build/checked.log
 	for python in $(PYTHON) $(NEWER_PYTHON); do \
-		PYTHON=$$python tests/install/check.sh build/dist/*.whl || exit; \
+		PYTHON=$$python tests/install/check.sh build/checked/*.whl || exit; \
 	done
 
 arm-check: .venv/agent-installed
