@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 from scapy.layers.inet import IP, UDP, fragment
-from scapy.layers.inet6 import IPv6, IPv6ExtHdrFragment, fragment6
+from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt, IPv6ExtHdrFragment, PadN, fragment6
 
 from support.captures import CLIENT, ETHERNET, SERVER, Metering, at, directions, meter, tcp, udp, up
 
@@ -72,3 +72,13 @@ def test_endless_datagrams_do_not_crowd_out_a_new_one():
     flood = [orphan[:18] + (100 + number).to_bytes(2) + orphan[20:60] for number in range(20_000)]
     result = meter(in_turn([*flood, *PIECES[4]], gap=0.0001))
     assert directions(result.rows) == [(3, 0)]
+
+
+@pytest.mark.parametrize("protocol", [50, 17])
+def test_a_first_fragment_may_be_cut_anywhere_in_the_headers_that_follow_it(protocol):
+    options = IPv6ExtHdrDestOpt(nh=protocol, options=[PadN(optdata=bytes(60))])
+    packet = ETHERNET / IPv6(src="2001:db8::1") / IPv6ExtHdrFragment(m=1) / options / bytes(24)
+    whole = at(0, packet)
+    for length in range(1, len(whole.data)):
+        summary = meter([whole._replace(data=whole.data[:length])]).summary
+        assert summary.flows + sum(summary.skipped.values()) == 1

@@ -61,6 +61,7 @@ cdef struct Packet:
     Key tunnel_datagram  # set with `splits_tunnel`
     u32 payload, header, sequence, acknowledgement, identification
     u16 window
+    u16 fragment_offset
     u8 flags, part
     u8 splits_tunnel  # it came in the first fragment of a tunnel's datagram
     u8 wrapped  # in more than VLAN tags, where tcpdump's `host` does not look

@@ -9,7 +9,6 @@ import cython
 from cython.cimports.nad_agent._c import (
     Bytes,
     FrameRef,
-    be16,
     be32,
     i64,
     memcpy,
@@ -212,8 +211,7 @@ def _fingerprint(data: Bytes, frame: FrameRef, packet: PacketRef) -> u64:
     elif packet.flags & SYN:  # a router may lower the MSS option, and so change the checksum
         size = 16
     elif packet.part != WHOLE:  # the offset tells fragments with the same content apart
-        offset_at: i64 = packet.ip_at + 6 if packet.ends.version == 4 else at - 6
-        total += be16(data, frame.offset + offset_at)
+        total += 1 + packet.fragment_offset
     # TCP's header tells its segments apart, as far as a timestamp; other packets need content.
     length: i64 = min(size, frame.captured - at, 28 if packet.ends.protocol == TCP else 48)
     return total + _spread(size, 4) + _hash(data, frame.offset + at, length)

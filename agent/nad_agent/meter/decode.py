@@ -136,7 +136,8 @@ def _ipv4(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     if header < 20 or total < header:
         return MALFORMED
     fragment: u32 = be16(data, at + 6)
-    packet.part = _part(fragment & 0x1FFF, fragment & 0x2000)
+    packet.fragment_offset = fragment & 0x1FFF
+    packet.part = _part(packet.fragment_offset, fragment & 0x2000)
     packet.identification = be16(data, at + 4)
     packet.ends.protocol = data[at + 9]
     packet.ends.source.high = packet.ends.destination.high = 0
@@ -182,7 +183,8 @@ def _ipv6(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
         size: i64 = 8 * (data[at + 1] + 1)
         if following == wire.FRAGMENT:
             size = 8
-            packet.part = _part(be16(data, at + 2) >> 3, data[at + 3] & 1)
+            packet.fragment_offset = be16(data, at + 2) >> 3
+            packet.part = _part(packet.fragment_offset, data[at + 3] & 1)
             packet.identification = be32(data, at + 4)
         elif following == wire.AUTHENTICATION:  # counted in other units (RFC 4302, 2.2)
             size = 4 * (data[at + 1] + 2)
