@@ -1,5 +1,5 @@
 cdef enum:
-    MAX_READERS = 15
+    MAX_READERS = 32
 
 ctypedef void* BorrowedReader
 
@@ -7,6 +7,6 @@ ctypedef void* BorrowedReader
 # reference costs two calls.
 cdef struct Audience:
     int count
-    BorrowedReader[15] readers
+    BorrowedReader[32] readers
 
 ctypedef Audience* AudienceRef

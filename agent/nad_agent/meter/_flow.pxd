@@ -215,7 +215,7 @@ cdef struct Scope:
     i64 counted_period  # of `past`, when it last counted a flow; a mere look rolls its windows too
     i64 routine_due  # when a routine flow next gets one
     u64 last_destination  # its low half
-    u32 last_size, last_served  # wrapped past 4 GB, when they match no other
+    u64 last_size, last_served
     i64 last_until
     Dialogue last_dialogue
     u32 last_request

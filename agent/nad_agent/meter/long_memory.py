@@ -94,7 +94,7 @@ class LongMemory:
         is_short: cython.bint = flow.turns >= 3 and size <= MOST_LOGIN_BYTES
         logins: u32 = 0
         scope: cython.int
-        for scope in range(CHANNEL, SERVICE - 1, -1):
+        for scope in range(CHANNEL, SERVICE - 1, -1):  # the service last, as its logins decide
             entry: EntryRef = self.count(flow, channel, scope, is_short)
             if is_short:
                 entry.current.alike += 9 * size <= 10 * entry.last <= 11 * size

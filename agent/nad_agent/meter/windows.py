@@ -39,8 +39,7 @@ def add_increment(scope: ScopeRef, flow: FlowRef, increment: IncrementRef) -> cy
         scope.last_request = outward(flow).first_payload
     if increment.traits.ended:
         size: u64 = flow.counted.bytes_out + flow.counted.bytes_in
-        former_size: u64 = scope.last_size
-        increment.traits.same_size = 19 * size <= 20 * former_size <= 21 * size
+        increment.traits.same_size = 19 * size <= 20 * scope.last_size <= 21 * size
         scope.last_size = size
         increment.traits.same_reply = flow.counted.bytes_in == scope.last_served
         scope.last_served = flow.counted.bytes_in
