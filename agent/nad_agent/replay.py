@@ -2,7 +2,6 @@
 
 import logging
 import signal
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -26,10 +25,10 @@ from nad_agent.state.replays import begin_replay
 from nad_agent.statistics import Statistics
 from nad_agent.summary import Summary
 from nad_agent.tables.memory import keep_freed_heap
+from nad_agent.worker import worker_for_this_machine
 
 log = logging.getLogger(__name__)
 
-SWITCH_SECONDS = 0.0005  # for which the thread that unpacks may wait for the interpreter
 FLUSH_SECONDS = 0.1  # for which a busy pipe's results may wait, to be handled together
 IDLE_SECONDS = 1.5  # by which a live pipe's packets may be late; tcpdump holds them for 1 s
 LIVE_SECONDS = 60  # a pipe is live if its packets are at most this old when they come
@@ -38,7 +37,6 @@ LIVE_SECONDS = 60  # a pipe is live if its packets are at most this old when the
 def replay(paths: Sequence[str], config: Config) -> int:
     """Returns the exit status."""
     keep_freed_heap()
-    sys.setswitchinterval(SWITCH_SECONDS)
     return _Replay(paths, config).run()
 
 
@@ -72,9 +70,10 @@ class _Replay:
         self._run = Run(is_live=False, paths=paths, captures=self._captures)
         self._outputs = Outputs(config, self._run)
         self._progress = ProgressBar(paths)
+        self._worker = worker_for_this_machine()
 
     def run(self) -> int:
-        with closing(self._outputs), closing(self._progress):
+        with closing(self._outputs), closing(self._progress), closing(self._worker):
             summary = self._analyse()
         faults = [*self._captures.faults, *self._faults]
         for fault in faults:
@@ -106,7 +105,9 @@ class _Replay:
         # Many captures need no model. The user's own, or a pipe's, must not fail halfway.
         settings = settings._replace(defers_models=not (settings.models or self._is_streaming))
         on_flows = outputs.on_flows if outputs.wants_flows else None
-        self._sensor = Sensor(settings, self._on_alert, on_flows, outputs.on_notice, [outputs])
+        self._sensor = Sensor(
+            settings, self._on_alert, on_flows, outputs.on_notice, [outputs], worker=self._worker
+        )
         run.sensor = self._sensor
         with self._interruptible():
             try:
@@ -142,7 +143,7 @@ class _Replay:
                 self._latest_packet = int(frames.index["time"][-1])
             if abs(time.time() - (newest := int(batch.index["time"][-1])) / SECOND) < LIVE_SECONDS:
                 self._live_packet = newest, time.monotonic()
-            self._outputs.on_frames(frames)
+            self._outputs.tell_of_frames(frames, self._worker)
             self._sensor.feed(frames, flush=False)
             if self._is_streaming and time.monotonic() >= flush_at:
                 self._sensor.flush()

@@ -30,6 +30,7 @@ from nad_agent.policy import Policy
 from nad_agent.settings import OwnTraffic, SensorSettings
 from nad_agent.summary import Summary
 from nad_agent.tables.addresses import as_number
+from nad_agent.worker import Worker
 
 MAX_LEADS = 50
 
@@ -44,14 +45,22 @@ class Tap(Protocol):
 
 
 class Sensor:
-    def __init__(
+    """`feed` and `tick` may leave work to the worker. `flush` and `finish` wait for all of it.
+
+    In between, touch nothing else of the sensor, nor anything that its callbacks do.
+    """
+
+    def __init__(  # noqa: PLR0913
         self,
         settings: SensorSettings,
         on_alert: Callable[[Alert], None],
         on_flows: Callable[[Records], None] | None = None,
         on_notice: Callable[[Notice], None] = lambda _: None,
         taps: Sequence[Tap] = (),
+        *,
+        worker: Worker | None = None,
     ) -> None:
+        self._worker = worker = worker or Worker(has_thread=False)
         self.site = Site(settings.policy, on_notice)
         self.tracker = Tracker(self.site, on_alert)
         self.detectors: list[Detector] = []  # those that are on, in the order that they observe
@@ -60,7 +69,11 @@ class Sensor:
         self._taps = taps
         # With no cycle, the tables are freed as soon as the sensor is dropped.
         observe = partial(Sensor._observe, weakref.proxy(self))
-        self._meter = Meter(settings.max_flows, on_flows, observe)
+        self._meter = Meter(
+            settings.max_flows,
+            on_flows and (lambda flows: worker.submit(partial(on_flows, flows), flows.nbytes)),
+            lambda batch: worker.submit(partial(observe, batch), batch.size),
+        )
         self.reconfigure(settings)
 
     def reconfigure(self, settings: SensorSettings) -> None:
@@ -109,22 +122,26 @@ class Sensor:
 
     def feed(self, frames: Frames, *, flush: bool = True) -> None:
         """Without `flush`, results wait until there are enough to handle cheaply."""
-        self.site.interfaces = frames.interfaces
+        if frames.interfaces != self.site.interfaces:
+            self._worker.wait()
+            self.site.interfaces = frames.interfaces
         self._meter.feed(frames)
         if flush:
-            self.flush()
+            self._meter.flush()
 
     def tick(self, time: int) -> None:
         """No packet up to this time, in microseconds since the epoch, is still to come."""
         self._meter.tick(time)
-        self.flush()
+        self._meter.flush()
 
     def flush(self) -> None:
         self._meter.flush()
+        self._worker.wait()
 
     def finish(self) -> None:
         """Write the open flows and end the incidents."""
         self._meter.finish()
+        self._worker.wait()
         for detector in self.detectors:
             for finding in detector.finish(self._meter.now):
                 self.tracker.add(finding, detector.group)
@@ -166,7 +183,7 @@ class Sensor:
 
     def _observe(self, batch: Batch) -> None:
         self.site.epoch = batch.epoch
-        self.site.watched.follow(batch, self._meter.frames_since, self._meter.frames_until)
+        self.site.watched.follow(batch)
         each = (zip(detector.observe(batch), repeat(detector)) for detector in self.detectors)
         for finding, detector in merge(*each, key=lambda pair: pair[0].time):
             self.tracker.add(finding, detector.group)

@@ -46,9 +46,11 @@ def saved_for(state, frames, *, names=True, **fields):
     """What is kept of the frames, for an alert whose filter matches them all."""
     state.path.mkdir()
     output = HistoryOutput(Config(state_dir=state.path, names=names), Run(is_live=False))
-    Sensor(SensorSettings(()), print, taps=[output]).feed(batch(frames))
+    sensor = Sensor(SensorSettings(()), print, taps=[output])
+    sensor.feed(batch(frames))
     times = {"first_seen": frames[0].time, "time": frames[-1].time}
     output.on_alert(ended("aa01", phase=Phase.START, filter="len > 0", **times, **fields))
+    sensor.flush()
     output.close()
     return exported(state, "aa01")
 

@@ -6,15 +6,13 @@ import sys
 from hashlib import sha256
 from itertools import pairwise
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nad_agent.flows.streams import Stream
 from nad_agent.streams.hellos import HELLOS
 from nad_agent.streams.lookups import LOOKUPS, RESOLUTIONS, name_text
-from nad_agent.streams.recent_frames import RecentFrames
+from nad_agent.streams.recent_frames import RECENT_FRAMES, FrameKeeper
 from support import lookups as dns
 from support.captures import pcap, read_frames
 from support.fuzzing import mutated
@@ -253,11 +251,10 @@ def test_no_hello_is_read_without_names():
 
 def test_the_frames_kept_for_incidents_hold_no_hello():
     frames = [tcp_frame(0, 1, tls_records(RFC_FRAME[4:])), udp_frame(1, initial(RFC_FRAME, ID))]
-    stream = Stream("recent frames", np.dtype([("", "u1")]), 1, lambda *_: recent)
-    recent = RecentFrames(stream)
-    recent.keeps_names = True
-    records(stream, frames)
-    assert recent.since(0, 0)[-1].index["captured"].tolist() == [54, 42]
+    keeper = FrameKeeper(RECENT_FRAMES)
+    keeper.keeps_names = True
+    kept = records(RECENT_FRAMES._replace(reader=lambda *_: keeper), frames)
+    assert [frame["captured"] for frame in kept[-2:]] == [54, 42]
 
 
 def test_cryptography_is_loaded_only_at_the_first_initial(tmp_path):

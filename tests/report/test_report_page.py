@@ -226,7 +226,7 @@ def test_the_fullest_page_is_under_5_mb(tab, page):
     assert list(missing.batches()) == []
     run = Run(False, paths, missing, sensor=Sensor(SensorSettings(()), print), is_over=True)
     report = ReportFile(Config(report=page), run)
-    report.on_frames(captures.batch(port_scan(start=GUESSING_ENDS.time // 10**6 - 1)))
+    report.on_frames(captures.batch(port_scan(start=GUESSING_ENDS.time // 10**6 - 1)).index)
     address = "2001:db8" + ":abcd" * 6
     fullest = {
         "phase": Phase.END,

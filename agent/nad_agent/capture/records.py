@@ -14,6 +14,7 @@ from cython.cimports.nad_agent._c import (
     u32,
     u64,
 )
+from cython.cimports.nad_agent.capture._records import PcapRecord, read_pcap_record
 
 MAX_FRAME_BYTES = cython.declare(i64, 1 << 20)
 MAX_BLOCK_BYTES = cython.declare(i64, 16 << 20)
@@ -99,27 +100,30 @@ class PcapWalker(Walker):
                 return
             self.link = self.word(data, self.position + 20) & 0xFFFF  # the rest describes the FCS
             self.position += 24
-        while self.count < len(index) and self.position + self.header_bytes <= end:
-            at: i64 = self.position
-            captured: i64 = self.word(data, at + 8)
-            wire: i64 = self.word(data, at + 12)
-            seconds: i64 = self.word(data, at)
-            if captured > MAX_FRAME_BYTES:
-                raise DamagedError(_too_long(captured, MAX_FRAME_BYTES))
-            if wire == 0 and captured == 0 and seconds == 0:
-                raise DamagedError("a record is all zeros")
-            if at + self.header_bytes + captured > end:
-                return
-            fraction: u32 = self.word(data, at + 4)
-            frame: FrameRef = cython.address(index[self.count])
-            frame.time = seconds * SECOND + fraction // self.fractions
-            frame.offset = at + self.header_bytes
-            frame.captured = captured
-            frame.wire = max(wire, captured)
-            frame.link = self.link
-            frame.interface = 0
-            self.position = at + self.header_bytes + captured
-            self.count += 1
+        # In locals, as each store to a frame might otherwise change the walker's fields.
+        at: i64 = self.position
+        count: i64 = 0
+        header = cython.declare(PcapRecord)
+        try:
+            while count < len(index) and at + self.header_bytes <= end:
+                read_pcap_record(data, at, self.big_endian, cython.address(header))
+                if header.captured > MAX_FRAME_BYTES:
+                    raise DamagedError(_too_long(header.captured, MAX_FRAME_BYTES))
+                if header.wire == 0 and header.captured == 0 and header.seconds == 0:
+                    raise DamagedError("a record is all zeros")
+                if at + self.header_bytes + header.captured > end:
+                    return
+                if self.fractions > 1:  # a division is slow
+                    header.fraction //= self.fractions
+                frame: FrameRef = cython.address(index[count])
+                frame.time = cython.cast(i64, header.seconds) * SECOND + header.fraction
+                frame.offset, frame.captured = at + self.header_bytes, header.captured
+                frame.wire = max(header.wire, header.captured)
+                frame.link, frame.interface = self.link, 0
+                at += self.header_bytes + header.captured
+                count += 1
+        finally:
+            self.position, self.count = at, count
 
     def check_tail(self, tail: Bytes) -> None:
         # A damaged length may point past the end of the file, and must not pass for a cut.

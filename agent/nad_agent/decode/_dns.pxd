@@ -64,10 +64,10 @@ cdef struct Domains:  # hashes of a name and its ends, which are the same in eve
 
 ctypedef Domains* DomainsRef
 
-cdef inline u8 lower_case(u8 byte) noexcept:
+cdef inline u8 lower_case(u8 byte) noexcept nogil:
     return byte | 32 if 65 <= byte <= 90 else byte
 
-cdef inline bint spells(Octet* name, int start, const char* word) noexcept:
+cdef inline bint spells(Octet* name, int start, const char* word) noexcept nogil:
     """The name holds the word from there on, in any case. It must be long enough."""
     cdef int place = 0
     while word[place] and lower_case(name[start + place]) == word[place]:

@@ -64,29 +64,29 @@ cdef struct Holder:  # of an address
 ctypedef Holder* HolderArray
 ctypedef i64* TimeArray
 
-cdef inline i64 read_mac(Bytes data, i64 at) except -1:
+cdef inline i64 read_mac(Bytes data, i64 at) except -1 nogil:
     return <i64>be16(data, at) << 32 | be32(data, at + 2)
 
-cdef inline i64 sender_of(Bytes data, FrameRef frame, PacketRef packet) except -1:
+cdef inline i64 sender_of(Bytes data, FrameRef frame, PacketRef packet) except -1 nogil:
     return read_mac(data, frame.offset + packet.source_mac_at) if packet.source_mac_at >= 0 else 0
 
-cdef inline bint is_group_mac(u64 mac) noexcept:
+cdef inline bint is_group_mac(u64 mac) noexcept nogil:
     return mac >> 40 & 1
 
-cdef inline int copy_ipv4(Bytes data, i64 at, Octets address) except -1:
+cdef inline int copy_ipv4(Bytes data, i64 at, Octets address) except -1 nogil:
     cdef int place
     address[10] = address[11] = 0xFF
     for place in range(4):
         address[12 + place] = data[at + place]
     return 0
 
-cdef inline int copy_ipv6(Bytes data, i64 at, Octets address) except -1:
+cdef inline int copy_ipv6(Bytes data, i64 at, Octets address) except -1 nogil:
     cdef int place
     for place in range(16):
         address[place] = data[at + place]
     return 0
 
-cdef inline int add_setting(LinkRecordRef record, u8 kind, Bytes data, i64 at, int bits, bint is_withdrawn) except -1:
+cdef inline int add_setting(LinkRecordRef record, u8 kind, Bytes data, i64 at, int bits, bint is_withdrawn) except -1 nogil:
     """The address or prefix at `at`, of the record's IP version."""
     cdef Setting setting
     cdef int place, start = 12 if record.port == DHCP_PORT else 0

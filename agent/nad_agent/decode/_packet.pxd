@@ -70,7 +70,7 @@ cdef struct Cursor:  # offsets in the batch
 
 ctypedef Cursor* CursorRef
 
-cdef inline Key datagram_key(PacketRef packet) noexcept:
+cdef inline Key datagram_key(PacketRef packet) noexcept nogil:
     cdef u64 rest = <u64>packet.identification << 32 | packet.ends.vlans << 8
     if packet.ends.version == 4:  # IPv6 fragments may each name another protocol (RFC 8200, 4.5)
         rest |= packet.ends.protocol

@@ -15,7 +15,6 @@ from cython.cimports.nad_agent.decode._dns import (
 )
 from cython.cimports.nad_agent.decode._packet import LATER_FRAGMENT, WHOLE, PacketRef
 from cython.cimports.nad_agent.decode._wire import TCP, UDP
-from cython.cimports.nad_agent.tables._keys import Address
 
 MAX_POINTERS = cython.declare(cython.int, 16)  # in one name; this also ends loops
 _HEADER = cython.declare(cython.int, 12)
@@ -87,8 +86,8 @@ def holds_address(message: MessageRef, resource: ResourceRef) -> cython.bint:
     return resource.size == size and resource.data_at + size <= message.end
 
 
-def read_address(data: Bytes, resource: ResourceRef) -> Address:
-    return _address(data, resource.data_at, resource.size)
+def read_address(data: Bytes, resource: ResourceRef, address: AddressRef) -> cython.int:
+    return _load(data, resource.data_at, resource.size, address)
 
 
 def next_address(
@@ -100,7 +99,7 @@ def next_address(
         resource.address_at = resource.addresses_end = end
         resource.address_size = 4
         if holds_address(message, resource):
-            address[0] = read_address(data, resource)
+            read_address(data, resource, address)
             return True
         if resource.type not in (TYPE_SVCB, TYPE_HTTPS):
             return False
@@ -116,20 +115,20 @@ def next_address(
         resource.addresses_end = at + 4 + be16(data, at + 2)
         resource.address_at = at + 4 if key in (_IPV4_HINT, _IPV6_HINT) else resource.addresses_end
         resource.address_size = 16 if key == _IPV6_HINT else 4
-    address[0] = _address(data, resource.address_at, resource.address_size)
+    _load(data, resource.address_at, resource.address_size, address)
     resource.address_at += resource.address_size
     return True
 
 
 @cython.cfunc
-def _address(data: Bytes, at: i64, size: cython.int) -> Address:
-    address = cython.declare(Address)
+@cython.nogil
+def _load(data: Bytes, at: i64, size: cython.int, address: AddressRef) -> cython.int:
     if size == 4:
         address.high, address.low = 0, cython.cast(u64, 0xFFFF) << 32 | be32(data, at)
     else:
         address.high = cython.cast(u64, be32(data, at)) << 32 | be32(data, at + 4)
         address.low = cython.cast(u64, be32(data, at + 8)) << 32 | be32(data, at + 12)
-    return address
+    return 0
 
 
 def read_name(data: Bytes, message: MessageRef, at: i64, name: NameRef) -> i64:
@@ -162,6 +161,7 @@ def read_name(data: Bytes, message: MessageRef, at: i64, name: NameRef) -> i64:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _payload_end(frame: FrameRef, packet: PacketRef) -> i64:
@@ -170,6 +170,7 @@ def _payload_end(frame: FrameRef, packet: PacketRef) -> i64:
 
 
 @cython.cfunc
+@cython.nogil
 def _read_header(data: Bytes, at: i64, size: u32, end: i64, message: MessageRef) -> cython.bint:
     message.start, message.at, message.size = at, at + _HEADER, size
     message.following = at + size

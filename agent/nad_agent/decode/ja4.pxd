@@ -11,6 +11,6 @@ cdef class Fingerprints:
     cdef FingerprintArray known
     cdef u64 secret
 
-    cdef Key key_of(self, OfferRef offer, bint is_quic) noexcept
-    cdef Octets find(self, OfferRef offer, bint is_quic) noexcept
-    cdef Octets add(self, OfferRef offer, bint is_quic) except NULL
+    cdef Key key_of(self, OfferRef offer, bint is_quic) noexcept nogil
+    cdef Octets find(self, OfferRef offer, bint is_quic) noexcept nogil
+    cdef Octets add(self, OfferRef offer, bint is_quic) except NULL nogil

@@ -47,11 +47,18 @@ class Fingerprints:
         return text if slot == NONE else cython.cast(Octets, self.known[slot].text)
 
     def add(self, offer: OfferRef, is_quic: cython.bint) -> Octets:
-        text: bytes = _ja4(offer, is_quic).encode()
         key: Key = self.key_of(offer, is_quic)
         kept = cython.cast(Octets, self.known[self.index.recycle(cython.address(key))].text)
-        memcpy(kept, cython.cast(cython.p_char, text), cython.sizeof(Fingerprint))
+        _write(offer, is_quic, kept)
         return kept
+
+
+@cython.cfunc
+@cython.with_gil
+def _write(offer: OfferRef, is_quic: cython.bint, kept: Octets) -> cython.int:
+    text: bytes = _ja4(offer, is_quic).encode()
+    memcpy(kept, cython.cast(cython.p_char, text), cython.sizeof(Fingerprint))
+    return 0
 
 
 @cython.cfunc

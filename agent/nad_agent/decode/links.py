@@ -16,6 +16,7 @@ from cython.cimports.nad_agent.decode._packet import (
 )
 
 MAX_HEADERS = cython.declare(cython.int, 16)  # between one IP header and the next
+_SNAP_HEADER = cython.declare(i64, 0xAAAA0300)  # RFC 1042
 
 
 def open_link(data: Bytes, link: u32, cursor: CursorRef, packet: PacketRef) -> cython.int:
@@ -89,6 +90,7 @@ def is_outgoing(data: Bytes, frame: FrameRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 def _rare_layer(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     layer: u32 = cursor.layer
     if layer in (wire.ETHER_WIFI, wire.ETHER_WIFI_SWAPPED):
@@ -108,6 +110,7 @@ def _rare_layer(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int
 
 
 @cython.cfunc
+@cython.nogil
 def _open_header(data: Bytes, link: u32, cursor: CursorRef, packet: PacketRef) -> cython.int:
     outcome: cython.int = UNKNOWN_LINK
     if link in (wire.LINK_COOKED, wire.LINK_COOKED2):
@@ -136,6 +139,7 @@ def _open_header(data: Bytes, link: u32, cursor: CursorRef, packet: PacketRef) -
 
 
 @cython.cfunc
+@cython.nogil
 def _cooked(data: Bytes, link: u32, cursor: CursorRef, packet: PacketRef) -> cython.int:
     is_first_version: cython.bint = link == wire.LINK_COOKED
     address_at: i64 = cursor.at + (6 if is_first_version else 12)
@@ -147,6 +151,7 @@ def _cooked(data: Bytes, link: u32, cursor: CursorRef, packet: PacketRef) -> cyt
 
 
 @cython.cfunc
+@cython.nogil
 def _switch_header(data: Bytes, link: u32, cursor: CursorRef, packet: PacketRef) -> cython.int:
     """Ethernet with the tag by which a router's switch chip names a port (Linux's DSA)."""
     packet.wrapped = True
@@ -163,6 +168,7 @@ def _switch_header(data: Bytes, link: u32, cursor: CursorRef, packet: PacketRef)
 
 
 @cython.cfunc
+@cython.nogil
 def _marvell_tag(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     if cursor.at + 6 > cursor.end:
         return TRUNCATED
@@ -174,6 +180,7 @@ def _marvell_tag(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.in
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 def _typed_header(data: Bytes, cursor: CursorRef, size: i64, type_at: i64) -> cython.int:
     if cursor.at + size > cursor.end:
@@ -184,6 +191,7 @@ def _typed_header(data: Bytes, cursor: CursorRef, size: i64, type_at: i64) -> cy
 
 
 @cython.cfunc
+@cython.nogil
 def _vlan_tag(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     if cursor.at + 4 > cursor.end:
         return TRUNCATED
@@ -194,13 +202,15 @@ def _vlan_tag(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 def _snap(data: Bytes, cursor: CursorRef) -> cython.int:
-    if cursor.at + 8 > cursor.end or be32(data, cursor.at) != 0xAAAA0300:  # RFC 1042
+    if cursor.at + 8 > cursor.end or be32(data, cursor.at) != _SNAP_HEADER:
         return NOT_IP
     return _typed_header(data, cursor, 8, 6)
 
 
 @cython.cfunc
+@cython.nogil
 def _mpls_label(data: Bytes, cursor: CursorRef) -> cython.int:
     if cursor.at + 5 > cursor.end:
         return TRUNCATED
@@ -220,6 +230,7 @@ def _mpls_label(data: Bytes, cursor: CursorRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 def _ppp(data: Bytes, cursor: CursorRef) -> cython.int:
     if cursor.at + 4 > cursor.end:
         return TRUNCATED
@@ -236,6 +247,7 @@ def _ppp(data: Bytes, cursor: CursorRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 def _loopback(data: Bytes, cursor: CursorRef) -> cython.int:
     if cursor.at + 4 > cursor.end:
         return TRUNCATED
@@ -246,6 +258,7 @@ def _loopback(data: Bytes, cursor: CursorRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 def _pflog(data: Bytes, cursor: CursorRef) -> cython.int:
     if cursor.at + 2 > cursor.end:
         return TRUNCATED
@@ -255,12 +268,14 @@ def _pflog(data: Bytes, cursor: CursorRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 def _ip_family(cursor: CursorRef, family: i64) -> cython.int:
     cursor.layer = wire.ETHER_ANY_IP
     return METERED if family in (2, 10, 23, 24, 28, 30) else NOT_IP  # each BSD numbers IPv6 anew
 
 
 @cython.cfunc
+@cython.nogil
 def _nflog(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     if cursor.at + 4 > cursor.end:
         return TRUNCATED
@@ -285,6 +300,7 @@ def _nflog(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 def _wifi(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     if cursor.at + 2 > cursor.end:
         return TRUNCATED

@@ -76,6 +76,7 @@ def read_discovery(
 
 
 @cython.cfunc
+@cython.nogil
 def _read_options(data: Bytes, at: i64, end: i64, sort: u32, record: LinkRecordRef) -> cython.int:
     while at + 8 <= end:
         option: u32 = data[at]
@@ -91,6 +92,7 @@ def _read_options(data: Bytes, at: i64, end: i64, sort: u32, record: LinkRecordR
 
 
 @cython.cfunc
+@cython.nogil
 def _read_setting(data: Bytes, at: i64, size: i64, record: LinkRecordRef) -> cython.int:
     option: u32 = data[at]
     bits: cython.int = data[at + 2]

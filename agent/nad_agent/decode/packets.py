@@ -76,6 +76,7 @@ def decode_quote(data: Bytes, frame: FrameRef, error: PacketRef, quoted: PacketR
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _begin(frame: FrameRef, offset: i64, cursor: CursorRef, packet: PacketRef) -> cython.void:
@@ -89,6 +90,7 @@ def _begin(frame: FrameRef, offset: i64, cursor: CursorRef, packet: PacketRef) -
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def _keep_link_layer(packet: PacketRef, arp: PacketRef) -> cython.void:
     """Leaves out the tunnel's own addresses and ports."""
@@ -100,6 +102,7 @@ def _keep_link_layer(packet: PacketRef, arp: PacketRef) -> cython.void:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 def _packet(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     outcome: cython.int = find_ip(data, cursor, packet)
@@ -111,6 +114,7 @@ def _packet(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 def _ip(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     """Leave the cursor at the transport header, and all that follows it in `packet.payload`."""
@@ -126,6 +130,7 @@ def _ip(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 def _ipv4(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     at: i64 = cursor.at
@@ -150,6 +155,7 @@ def _ipv4(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 def _ipv6(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     at: i64 = cursor.at
     if at + 40 > cursor.end:
@@ -194,6 +200,7 @@ def _ipv6(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _part(offset: u32, more: u32) -> cython.int:
@@ -203,11 +210,13 @@ def _part(offset: u32, more: u32) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 def _be64(data: Bytes, at: i64) -> u64:
     return cython.cast(u64, be32(data, at)) << 32 | be32(data, at + 4)
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 def _transport(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
     at: i64 = cursor.at
@@ -240,6 +249,7 @@ def _transport(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 def _identify(data: Bytes, at: i64, packet: PacketRef) -> cython.int:
     if packet.ends.protocol in (wire.ICMP, wire.ICMPV6):

@@ -14,6 +14,7 @@ _ACK = cython.declare(cython.int, 2)
 _ACK_WITH_COUNTS = cython.declare(cython.int, 3)
 _CRYPTO = cython.declare(cython.int, 6)
 _PAST_ANY_END = cython.declare(i64, 1 << 40)
+_KNOWN = cython.declare(Bytes, b"".join([version.to_bytes(4) for version in VERSIONS]))
 
 
 def read_initial(data: Bytes, at: i64, end: i64, initial: InitialRef) -> cython.bint:
@@ -31,7 +32,7 @@ def read_initial(data: Bytes, at: i64, end: i64, initial: InitialRef) -> cython.
     at = _past_number(data, at, end) + _number(data, at, end)  # the token
     initial.number_at = _past_number(data, at, end)
     initial.end = initial.number_at + _number(data, at, end)
-    return initial.number_at + _LEAST_PAYLOAD <= initial.end <= end and version in VERSIONS
+    return initial.number_at + _LEAST_PAYLOAD <= initial.end <= end and _is_known(version)
 
 
 def next_crypto_frame(frames: Bytes, frame: CryptoFrameRef) -> cython.bint:
@@ -58,6 +59,16 @@ def next_crypto_frame(frames: Bytes, frame: CryptoFrameRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
+def _is_known(version: i64) -> cython.bint:
+    at: i64 = 0
+    while at < len(_KNOWN) and be32(_KNOWN, at) != version:
+        at += 4
+    return at < len(_KNOWN)
+
+
+@cython.cfunc
+@cython.nogil
 @cython.inline
 def _past_number(data: Bytes, at: i64, end: i64) -> i64:
     """A number's first two bits give its size (RFC 9000, 16)."""
@@ -65,6 +76,7 @@ def _past_number(data: Bytes, at: i64, end: i64) -> i64:
 
 
 @cython.cfunc
+@cython.nogil
 def _number(data: Bytes, at: i64, end: i64) -> i64:
     stop: i64 = _past_number(data, at, end)
     if stop > end:

@@ -19,7 +19,7 @@ _WILDCARD = cython.declare(u8, 2)
 _EXCEPTION = cython.declare(u8, 4)
 _PRIVATE_SHIFT = cython.declare(cython.int, 3)
 _IN_A_RULE = cython.declare(u8, 64)  # a rule ends with it
-_SLOTS = cython.declare(cython.int, 32768)  # the list takes a third of them
+_SLOT_MASK = cython.declare(cython.int, 32768 - 1)  # the list takes a third of the slots
 _EMPTY_HASH = cython.declare(u64, 0xCBF29CE484222325)
 
 
@@ -31,6 +31,7 @@ class PublicSuffixes:
 
     def __init__(self, text: bytes) -> None:
         self.unencoded: list[tuple[bytes, int]] = []  # rules in other scripts, which are slow
+        self.is_encoded = False
         icann, _, private = text.partition(b"===BEGIN PRIVATE DOMAINS===")
         self.read_rules(icann, 0)
         self.read_rules(private, _PRIVATE_SHIFT)
@@ -70,16 +71,16 @@ class PublicSuffixes:
         return 0
 
     def encode_rules(self) -> cython.int:
-        while self.unencoded:
-            rule, shift = self.unencoded.pop()
+        for rule, shift in self.unencoded:  # two threads may both do this, with the same result
             encoded = rule.decode().encode("idna")
             self.add_rule(encoded, 0, len(encoded), shift)
+        self.is_encoded = True
         return 0
 
     def slot(self, suffix: u64) -> cython.int:
-        slot: cython.int = suffix % _SLOTS
+        slot: cython.int = suffix & _SLOT_MASK
         while self.rules[slot] and self.hashes[slot] != suffix:
-            slot = (slot + 1) % _SLOTS
+            slot = (slot + 1) & _SLOT_MASK
         return slot
 
     def split(self, name: NameRef, domains: DomainsRef) -> cython.int:
@@ -97,12 +98,13 @@ class PublicSuffixes:
         for count in range(1, name.labels + 1):
             start: cython.int = name.starts[name.labels - count]
             for at in range(end - 1, start - 1, -1):
-                name.text[at] = lower_case(name.text[at])
-                state = hash_byte(state, name.text[at])
+                letter: u8 = lower_case(name.text[at])
+                name.text[at], state = letter, hash_byte(state, letter)
             suffixes[count], end = mixed(state), start
             if not rules:
                 continue
-            if name.text[start] == ord("x") and name.text[start + 2] == ord("-"):
+            is_idna: cython.bint = name.text[start] == ord("x") and name.text[start + 2] == ord("-")
+            if is_idna and not self.is_encoded:
                 self.encode_rules()
             rules = self.rules[self.slot(suffixes[count])]
             domains.is_registrable |= rules != 0
@@ -119,6 +121,7 @@ class PublicSuffixes:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _suffix_labels(rules: u8, count: cython.int, so_far: cython.int) -> cython.int:

@@ -68,6 +68,7 @@ def read_hello(data: Bytes, at: i64, end: i64, name: NameRef, offer: OfferRef) -
 
 
 @cython.cfunc
+@cython.nogil
 def _read_extensions(data: Bytes, at: i64, end: i64, name: NameRef, offer: OfferRef) -> i64:
     """Returns where the last whole one ends."""
     algorithms_at: i64 = 0
@@ -100,12 +101,14 @@ def _read_extensions(data: Bytes, at: i64, end: i64, name: NameRef, offer: Offer
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 def _past_vector(data: Bytes, at: i64, end: i64) -> i64:
     return at + 2 + be16(data, at) if at + 2 <= end else _ENDLESS
 
 
 @cython.cfunc
+@cython.nogil
 def _add_codes(data: Bytes, at: i64, end: i64, offer: OfferRef, first: cython.int) -> cython.int:
     count: cython.int = 0
     while at + 2 <= end and first + count < cython.sizeof(offer.codes) // 2:
@@ -116,6 +119,7 @@ def _add_codes(data: Bytes, at: i64, end: i64, offer: OfferRef, first: cython.in
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_grease(code: cython.int) -> cython.bint:
@@ -124,6 +128,7 @@ def _is_grease(code: cython.int) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 def _read_name(data: Bytes, at: i64, length: i64, name: NameRef) -> cython.int:
     """One that DNS could not hold, as too long or with an empty label, counts as none."""
     name.length = name.labels = 0

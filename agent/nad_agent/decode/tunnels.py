@@ -30,6 +30,7 @@ def enter_tunnel(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.bi
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 def _over_udp(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.bint:
     """At least 8 bytes lie at the cursor."""
@@ -58,6 +59,7 @@ def _over_udp(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 def _gre(data: Bytes, cursor: CursorRef) -> cython.bint:
     flags: u32 = be16(data, cursor.at)
     cursor.layer = be16(data, cursor.at + 2)
@@ -76,6 +78,7 @@ def _gre(data: Bytes, cursor: CursorRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 def _tzsp(data: Bytes, cursor: CursorRef) -> cython.bint:
     """Version 1, with a received or sent frame of Ethernet or 802.11 behind a list of tags."""
     content: u32 = be16(data, cursor.at + 2)
@@ -94,6 +97,7 @@ def _tzsp(data: Bytes, cursor: CursorRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 def _gtp(data: Bytes, cursor: CursorRef) -> cython.bint:
     """Version 1's G-PDU (3GPP TS 29.281, 5.1)."""
     flags: u32 = data[cursor.at]
@@ -111,6 +115,7 @@ def _gtp(data: Bytes, cursor: CursorRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 def _capwap(data: Bytes, cursor: CursorRef) -> cython.bint:
     """The data channel, unless DTLS hides it (RFC 5415, 4.3)."""
     header: u32 = be32(data, cursor.at)
@@ -128,6 +133,7 @@ def _capwap(data: Bytes, cursor: CursorRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 def _teredo(data: Bytes, cursor: CursorRef, packet: PacketRef) -> cython.bint:
     """Only its servers have a fixed port. Elsewhere, its prefix tells it (RFC 4380, 5.1.1)."""

@@ -16,6 +16,7 @@ from nad_agent.notices import Notice, Status
 from nad_agent.settings import SensorSettings
 from nad_agent.streams.link_messages import LINK_MESSAGES, link_messages
 from nad_agent.streams.link_reader import LinkReader
+from nad_agent.streams.link_repeats import LAST_REPEATS
 from nad_agent.streams.outages import OUTAGES, OutageReader
 from nad_agent.summary import Summary
 
@@ -65,7 +66,7 @@ class Inventory(Detector):
                 now = message.time + batch.epoch
                 if notice := self._newcomers.notice_of(device, now, self.site.home):
                     self.site.notify(notice)
-        for repeat in self._reader.repeats.take():
+        for repeat in batch.of(LAST_REPEATS).tolist():
             self._learner.note_repeat(*repeat)
         for now, outage in self.site.uplink.follow(batch):
             self.site.notify(_notice_of(outage, now + batch.epoch))

@@ -178,21 +178,21 @@ cdef struct Activity:  # what a flow did since its last review; "out" is from it
 
 ctypedef Activity* ActivityRef
 
-cdef inline EndRef end_of(FlowRef flow, bint is_backward) noexcept:
+cdef inline EndRef end_of(FlowRef flow, bint is_backward) noexcept nogil:
     """The end that sends in this direction."""
     return &flow.destination if is_backward else &flow.source
 
-cdef inline SideRef side_of(FlowRef flow, bint is_backward) noexcept:
+cdef inline SideRef side_of(FlowRef flow, bint is_backward) noexcept nogil:
     return &flow.row.backward if is_backward else &flow.row.forward
 
-cdef inline SideRef outward(FlowRef flow) noexcept:
+cdef inline SideRef outward(FlowRef flow) noexcept nogil:
     """The direction of the flow's first sender."""
     return side_of(flow, flow.began_backward)
 
-cdef inline SideRef inward(FlowRef flow) noexcept:
+cdef inline SideRef inward(FlowRef flow) noexcept nogil:
     return side_of(flow, not flow.began_backward)
 
-cdef inline void reverse(Endpoints* ends) noexcept:
+cdef inline void reverse(Endpoints* ends) noexcept nogil:
     ends.source, ends.destination = ends.destination, ends.source
     ends.source_port, ends.destination_port = ends.destination_port, ends.source_port
 

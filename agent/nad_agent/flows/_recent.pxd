@@ -51,10 +51,10 @@ cdef struct Original:  # a packet that was counted, and may be shown again
 ctypedef Original* OriginalRef
 ctypedef Original* OriginalArray
 
-cdef inline u64 network_of(EndpointsRef ends) noexcept:
+cdef inline u64 network_of(EndpointsRef ends) noexcept nogil:
     return <u64>ends.vni << 32 | ends.vlans
 
-cdef inline int hop_limit(Bytes data, FrameRef frame, PacketRef packet) except -1:
+cdef inline int hop_limit(Bytes data, FrameRef frame, PacketRef packet) except -1 nogil:
     """A decoded packet's TTL, or 0 for ARP."""
     if packet.ends.version == 0:
         return 0

@@ -11,8 +11,8 @@ cdef class Aliases:
     cdef Index index
     cdef u64[::1] networks
 
-    cdef int note_copy(self, PacketRef copy, u64 network) except -1
-    cdef int note_opening(self, PacketRef packet) except -1
-    cdef int find_flow(self, PacketRef packet) except -2
-    cdef int note(self, KeyRef key, u64 network) except -1
-    cdef int follow(self, KeyRef key, EndpointsRef ends) except -2
+    cdef int note_copy(self, PacketRef copy, u64 network) except -1 nogil
+    cdef int note_opening(self, PacketRef packet) except -1 nogil
+    cdef int find_flow(self, PacketRef packet) except -2 nogil
+    cdef int note(self, KeyRef key, u64 network) except -1 nogil
+    cdef int follow(self, KeyRef key, EndpointsRef ends) except -2 nogil

@@ -14,6 +14,8 @@ from cython.cimports.nad_agent.flows.table import FlowTable
 from cython.cimports.nad_agent.tables._keys import Address, Key, KeyRef, in_network, make_key
 from cython.cimports.nad_agent.tables.slots import Index
 
+from nad_agent.tables.memory import zeroed_table
+
 MAX_ALIASES = 65536
 
 
@@ -22,7 +24,7 @@ class Aliases:
 
     def __init__(self, table: FlowTable) -> None:
         self.table = table
-        self.index: Index | None = None  # most links never need one
+        self.index, self.networks = Index(MAX_ALIASES), zeroed_table(MAX_ALIASES, np.uint64)
 
     def note_copy(self, copy: PacketRef, network: u64) -> cython.int:
         """A packet that was counted in `network` has gone on into another."""
@@ -52,8 +54,6 @@ class Aliases:
         return slot
 
     def note(self, key: KeyRef, network: u64) -> cython.int:
-        if self.index is None:
-            self.index, self.networks = Index(MAX_ALIASES), np.zeros(MAX_ALIASES, np.uint64)
         slot: cython.int = self.index.find(key)
         if slot == NONE:
             slot = self.index.recycle(key)
@@ -61,7 +61,7 @@ class Aliases:
         return 0
 
     def follow(self, key: KeyRef, ends: EndpointsRef) -> cython.int:
-        alias: cython.int = NONE if self.index is None else self.index.find(key)
+        alias: cython.int = self.index.find(key)
         if alias == NONE:
             return NONE
         ends.vni, ends.vlans = self.networks[alias] >> 32, cython.cast(u32, self.networks[alias])
@@ -70,6 +70,7 @@ class Aliases:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def _path_key(packet: PacketRef, is_reversed: cython.bint) -> Key:
     """One direction of a flow, and of the tunnel that carries it, whatever the network id."""

@@ -20,13 +20,13 @@ cdef class FlowAssembler:
     cdef Translations translations
     cdef bint has_many_interfaces
 
-    cdef int place(self, Bytes data, FrameRef frame, PacketRef packet) except -1
+    cdef int place(self, Bytes data, FrameRef frame, PacketRef packet) except -1 nogil
     cdef int place_by_key(
         self, Bytes data, FrameRef frame, PacketRef packet, KeyRef key, u32 hashed
-    ) except -1
-    cdef inline int find_flow(self, KeyRef key, u32 hashed, PacketRef packet) except -2
-    cdef inline bint renew_if_over(self, int slot, PacketRef packet) except -1
-    cdef bint take_over(self, FlowRef flow, EndRef sender, PacketRef packet) except -1
-    cdef void begin_conversation(self, int slot, PacketRef packet) noexcept
-    cdef void begin_row(self, int slot, PacketRef packet) noexcept
-    cdef inline int watch(self, FlowRef flow, Bytes data, FrameRef frame, PacketRef packet) except -1
+    ) except -1 nogil
+    cdef inline int find_flow(self, KeyRef key, u32 hashed, PacketRef packet) except -2 nogil
+    cdef inline bint renew_if_over(self, int slot, PacketRef packet) except -1 nogil
+    cdef bint take_over(self, FlowRef flow, EndRef sender, PacketRef packet) except -1 nogil
+    cdef void begin_conversation(self, int slot, PacketRef packet) noexcept nogil
+    cdef void begin_row(self, int slot, PacketRef packet) noexcept nogil
+    cdef inline int watch(self, FlowRef flow, Bytes data, FrameRef frame, PacketRef packet) except -1 nogil

@@ -101,7 +101,7 @@ class FlowAssembler:
 
     def find_flow(self, key: KeyRef, hashed: u32, packet: PacketRef) -> cython.int:
         slot: cython.int = self.table.index.find_hashed(key, hashed)
-        if slot == NONE and self.aliases.index is not None:
+        if slot == NONE and self.aliases.index.size:
             return self.aliases.find_flow(packet)
         return slot
 
@@ -178,8 +178,9 @@ class FlowAssembler:
             slot: cython.int = self.find_flow(cython.address(key), hashed, cython.address(quoted))
             if slot != NONE:
                 flow.is_reply, self.table.statuses[slot].is_idle = True, False
+                cause: FlowRef = cython.address(self.table.flows[slot])
                 if has_expired(packet):
-                    self.table.flows[slot].has_expired = True
-                elif not self.table.flows[slot].facts & known.ANSWERED:
-                    self.table.flows[slot].facts |= known.REFUSED
+                    cause.has_expired = True
+                elif not cause.facts & known.ANSWERED:
+                    cause.facts |= known.REFUSED
         return 0

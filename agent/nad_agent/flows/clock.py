@@ -14,6 +14,7 @@ class Clock:
 
     def __init__(self) -> None:
         self.now = self.epoch = self.steps = self.former_epoch = 0
+        self.frames_since = self.frames_until = 0
         self.former_until = -1
         self.is_set = False
 
@@ -67,6 +68,7 @@ class Clock:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_slight(lead: i64) -> cython.bint:

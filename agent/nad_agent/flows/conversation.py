@@ -83,6 +83,7 @@ def follow(flow: FlowRef, packet: PacketRef, is_backward: cython.bint) -> cython
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _follow_dialogue(
@@ -108,6 +109,7 @@ def _follow_dialogue(
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _capped(number: i64) -> u32:
@@ -115,6 +117,7 @@ def _capped(number: i64) -> u32:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_echo_reply(packet: PacketRef) -> cython.bint:
@@ -124,6 +127,7 @@ def _is_echo_reply(packet: PacketRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_refusal(reset: PacketRef) -> cython.bint:
@@ -134,6 +138,7 @@ def _is_refusal(reset: PacketRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_futile(end: EndRef, packet: PacketRef) -> cython.bint:
@@ -149,6 +154,7 @@ def _is_futile(end: EndRef, packet: PacketRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _ahead(sequence: u32, of: u32) -> cython.int:
@@ -157,6 +163,7 @@ def _ahead(sequence: u32, of: u32) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_resent(flow: FlowRef, end: EndRef, packet: PacketRef) -> cython.bint:
@@ -189,6 +196,7 @@ def _is_resent(flow: FlowRef, end: EndRef, packet: PacketRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _resend_time(flow: FlowRef) -> i64:
@@ -198,6 +206,7 @@ def _resend_time(flow: FlowRef) -> i64:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _time_handshake(
@@ -217,6 +226,7 @@ def _time_handshake(
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def _round_trip(peer: EndRef, packet: PacketRef) -> cython.int:
     """Since the peer's SYN, if the packet answers it and it was sent once (Karn's rule)."""
@@ -232,6 +242,7 @@ def _round_trip(peer: EndRef, packet: PacketRef) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _follow_flags(

@@ -11,7 +11,7 @@ cdef class Copies:
     cdef u64 section
     cdef tuple arrays
 
-    cdef u64 fingerprint(self, Bytes data, FrameRef frame, PacketRef packet) except? 0
-    cdef int count(self, Bytes data, FrameRef frame, PacketRef packet, u64 fingerprint) except -1
-    cdef void assign(self, int direction, PacketRef packet, bint is_first) noexcept
-    cdef int count_repeat(self, OriginalRef original, PacketRef packet, bint was_queued) noexcept
+    cdef u64 fingerprint(self, Bytes data, FrameRef frame, PacketRef packet) except? 0 nogil
+    cdef int count(self, Bytes data, FrameRef frame, PacketRef packet, u64 fingerprint) except -1 nogil
+    cdef void assign(self, int direction, PacketRef packet, bint is_first) noexcept nogil
+    cdef int count_repeat(self, OriginalRef original, PacketRef packet, bint was_queued) noexcept nogil

@@ -158,6 +158,7 @@ class Copies:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _bucket(fingerprint: u64) -> u32:
@@ -165,6 +166,7 @@ def _bucket(fingerprint: u64) -> u32:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def _longest_delay(
     original: OriginalRef, known: DirectionRef, packet: PacketRef, was_queued: cython.bint
@@ -178,6 +180,7 @@ def _longest_delay(
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def _is_data(packet: PacketRef) -> cython.bint:
     uses_sequence: cython.bint = packet.payload != 0 or packet.flags & FIN != 0
@@ -185,6 +188,7 @@ def _is_data(packet: PacketRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def _is_elsewhere(original: OriginalRef, seen: OriginalRef, is_cooked: cython.bint) -> cython.bint:
     """Whether the same packet is now at another point of its way."""
@@ -200,6 +204,7 @@ def _is_elsewhere(original: OriginalRef, seen: OriginalRef, is_cooked: cython.bi
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 def _fingerprint(data: Bytes, frame: FrameRef, packet: PacketRef) -> u64:
     """Of what no switch or router changes. It has no secret, so that every run agrees."""
@@ -225,6 +230,7 @@ def _fingerprint(data: Bytes, frame: FrameRef, packet: PacketRef) -> u64:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 def _vantage(data: Bytes, frame: FrameRef, packet: PacketRef) -> u32:
     at: i64 = packet.source_mac_at
@@ -239,6 +245,7 @@ def _vantage(data: Bytes, frame: FrameRef, packet: PacketRef) -> u32:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 def _hash(data: Bytes, at: i64, size: i64) -> u64:
     total: u64 = 0
@@ -257,6 +264,7 @@ def _hash(data: Bytes, at: i64, size: i64) -> u64:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _spread(word: u64, place: u64) -> u64:
@@ -267,6 +275,7 @@ def _spread(word: u64, place: u64) -> u64:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _distance(one: i64, other: i64) -> i64:

@@ -14,21 +14,20 @@ cdef class Dispatch:
     cdef bint is_watching, wants_activity, wants_increments, wants_packets, is_finishing
     cdef Clock clock
     cdef object max_flows, on_flows, on_batch
-    cdef dict outboxes
     cdef Index exempt
     cdef Subscribers[16] of_packets
     cdef Subscribers of_arp, of_reviews, of_increments
     cdef Outbox flows, activity
 
-    cdef int show_packet(self, Bytes data, PacketInFlowRef placed) except -1
-    cdef int show_arp(self, Bytes data, FrameRef frame, PacketRef packet) except -1
-    cdef void warm(self, FlowRef flow) noexcept
-    cdef int review(self, FlowRef flow, i64 now) except -1
-    cdef int end_reviews(self, i64 now) except -1
-    cdef int write(self, FlowRef flow, i64 now) except -1
-    cdef int is_watched(self, FlowRef flow) noexcept
-    cdef bint is_exempt(self, FlowRef flow) noexcept
-    cdef int count_increment(self, FlowRef flow, i64 now, bint is_final) except -1
-    cdef int show_review(self, FlowRef flow, i64 now, bint is_final) except -1
-    cdef int flush_flows(self) except -1
-    cdef int flush_batch(self, i64 now) except -1
+    cdef int show_packet(self, Bytes data, PacketInFlowRef placed) except -1 nogil
+    cdef int show_arp(self, Bytes data, FrameRef frame, PacketRef packet) except -1 nogil
+    cdef void warm(self, FlowRef flow) noexcept nogil
+    cdef int review(self, FlowRef flow, i64 now) except -1 nogil
+    cdef int end_reviews(self, i64 now) except -1 nogil
+    cdef int write(self, FlowRef flow, i64 now) except -1 nogil
+    cdef int is_watched(self, FlowRef flow) noexcept nogil
+    cdef bint is_exempt(self, FlowRef flow) noexcept nogil
+    cdef int count_increment(self, FlowRef flow, i64 now, bint is_final) except -1 nogil
+    cdef int show_review(self, FlowRef flow, i64 now, bint is_final) except -1 nogil
+    cdef int flush_flows(self) except -1 with gil
+    cdef int flush_batch(self, i64 now) except -1 with gil

@@ -77,13 +77,12 @@ class Dispatch:
         wanted = {stream.name: stream for stream in streams}
         self.is_watching = bool(wanted)
         self.wants_activity = ACTIVITY.name in wanted
-        self.outboxes = {ACTIVITY.name: self.activity}
         former, self.readers = self.readers, {}
         for name, stream in wanted.items():
             if stream.reader:
                 reader: Reader = former.get(name) or stream.reader(stream, self.max_flows)
                 reader.configure(stream.options)
-                self.readers[name], self.outboxes[name] = reader, reader.outbox
+                self.readers[name] = reader
         self.wants_packets = False
         interests: cython.int
         for interests in range(ALL_PACKETS):
@@ -207,15 +206,16 @@ class Dispatch:
         return 0
 
     def flush_batch(self, now: i64) -> cython.int:
-        records = {}
-        outbox: Outbox
-        for name, outbox in self.outboxes.items():
-            records[name] = outbox.take()
-        self.on_batch(Batch(records, now, self.clock.epoch))
+        records = {ACTIVITY.name: self.activity.take()}
+        for reader in self.readers.values():
+            records |= reader.end_batch()
+        clock: Clock = self.clock
+        self.on_batch(Batch(records, now, clock.epoch, clock.frames_since, clock.frames_until))
         return 0
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _interests_in(placed: PacketInFlowRef) -> cython.int:

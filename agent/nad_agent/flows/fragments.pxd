@@ -11,7 +11,7 @@ cdef class Fragments:
     cdef DatagramArray datagrams
     cdef object array
 
-    cdef DatagramRef datagram(self, KeyRef key, i64 time) noexcept
-    cdef void note_tunnel(self, PacketRef packet) noexcept
-    cdef DatagramRef note_first(self, PacketRef packet) noexcept
-    cdef int place_later(self, FrameRef frame, PacketRef packet) noexcept
+    cdef DatagramRef datagram(self, KeyRef key, i64 time) noexcept nogil
+    cdef void note_tunnel(self, PacketRef packet) noexcept nogil
+    cdef DatagramRef note_first(self, PacketRef packet) noexcept nogil
+    cdef int place_later(self, FrameRef frame, PacketRef packet) noexcept nogil

@@ -89,6 +89,7 @@ def has_expired(error: PacketRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def _request_type(ends: EndpointsRef) -> u32:
     """A reply shares the flow of its request."""

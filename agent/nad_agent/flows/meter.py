@@ -1,9 +1,10 @@
 """The meter: decodes each frame, and accounts for it in a flow or as skipped."""
 
+from array import array
 from collections.abc import Callable, Collection
 
 import cython
-from cython.cimports.nad_agent._c import Bytes, Frame, FrameIndex, FrameRef, i64, u64
+from cython.cimports.nad_agent._c import Bytes, Frame, FrameIndex, FrameRef, Times, i64, u64
 from cython.cimports.nad_agent.decode._packet import (
     DUPLICATE,
     FIRST_FRAGMENT,
@@ -36,6 +37,7 @@ from nad_agent.flows.streams import Batch, Stream
 LOOKAHEAD = cython.declare(cython.Py_ssize_t, 8)  # frames that must bear out a leap in time
 LONGEST_QUIET = 2 * HOUR  # with no frame, or the capture has a gap; a lone gadget may poll hourly
 _LONGEST_QUIET = cython.declare(i64, LONGEST_QUIET)
+_HOUR = cython.declare(i64, HOUR)
 
 
 @cython.final
@@ -47,8 +49,6 @@ class Meter:
     table = cython.declare(FlowTable, visibility="readonly")
     packets = cython.declare(i64, visibility="readonly")
     arp_packets = cython.declare(i64, visibility="readonly")
-    frames_since = cython.declare(i64, visibility="readonly")  # the end of the latest gap
-    frames_until = cython.declare(i64, visibility="readonly")
     clock: Clock
     copies: Copies
     fragments: Fragments
@@ -111,7 +111,8 @@ class Meter:
         self._meter_batches(self.held, [])
         for reader in self.dispatch.readers.values():
             reader.finish()
-        self.table.finish(self.clock.now)
+        with cython.nogil:
+            self.table.finish(self.clock.now)
         self.flush()
 
     def _meter_batches(self, batches: list[Frames], last_times: list[int] | None) -> None:
@@ -120,21 +121,31 @@ class Meter:
         for number, frames in enumerate(batches):
             rest = batches[number + 1 :]
             later = [time for each in rest for time in each.index["time"][:LOOKAHEAD].tolist()]
-            done = self.meter_frames(frames, later + (last_times or []), last_times is None)
+            done = self.meter_batch(frames, later + (last_times or []), last_times is None)
             if done < len(frames.index):
                 unmetered = frames._replace(index=frames.index[done:])
                 self.held = [each.owned() for each in (unmetered, *rest)]
                 return
 
     @cython.cfunc
-    def meter_frames(
-        self, frames: Frames, later_times: list[int], may_wait: cython.bint
+    def meter_batch(
+        self, frames: Frames, later: list[int], may_wait: cython.bint
     ) -> cython.Py_ssize_t:
         """Returns how many were metered: all, unless a leap in time must wait for more."""
         data: Bytes = frames.data
         index: FrameIndex = frames.index
+        later_times: Times = array("q", later)
         self.assembler.has_many_interfaces = len(frames.interfaces) > 1
         self.copies.section = frames.section
+        with cython.nogil:
+            return self.meter_frames(data, index, later_times, may_wait)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
+    def meter_frames(
+        self, data: Bytes, index: FrameIndex, later_times: Times, may_wait: cython.bint
+    ) -> cython.Py_ssize_t:
         count: cython.Py_ssize_t = len(index)
         number: cython.Py_ssize_t
         after: cython.Py_ssize_t
@@ -159,6 +170,7 @@ class Meter:
         return count
 
     @cython.cfunc
+    @cython.nogil
     @cython.inline
     @cython.exceptval(-1, check=False)
     def decode_ahead(self, data: Bytes, index: FrameIndex, first: cython.Py_ssize_t) -> cython.int:
@@ -188,15 +200,16 @@ class Meter:
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.inline
     @cython.exceptval(-1, check=False)
     def meter_frame(self, data: Bytes, frame: FrameRef, decoded: DecodedRef) -> cython.int:
         packet: PacketRef = cython.address(decoded.packet)
         packet.time = self.advance(frame.time)
-        if self.clock.now - self.frames_until > _LONGEST_QUIET:
+        if self.clock.now - self.clock.frames_until > _LONGEST_QUIET:
             self.dispatch.flush_batch(self.clock.now)
-            self.frames_since = self.clock.now
-        self.frames_until = self.clock.now
+            self.clock.frames_since = self.clock.now
+        self.clock.frames_until = self.clock.now
         if packet.arp_at:
             arp: PacketRef = cython.address(decoded.arp)
             arp.time = packet.time
@@ -213,6 +226,7 @@ class Meter:
         return self.meter_times(data, frame, packet, times)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def meter_times(
         self, data: Bytes, frame: FrameRef, packet: PacketRef, count: cython.int
@@ -231,6 +245,7 @@ class Meter:
         return self.meter_packet(data, frame, packet)
 
     @cython.cfunc
+    @cython.nogil
     @cython.inline
     @cython.exceptval(-1, check=True)
     def advance(self, packet_time: i64) -> i64:
@@ -242,6 +257,7 @@ class Meter:
         return time
 
     @cython.cfunc
+    @cython.nogil
     @cython.inline
     @cython.exceptval(-1, check=False)
     def run_clock(self, time: i64) -> cython.int:
@@ -249,12 +265,14 @@ class Meter:
         while time >= self.next_hour:
             self.table.advance(self.next_hour)
             self.dispatch.flush_batch(self.next_hour)
-            self.next_hour += HOUR
+            self.next_hour += _HOUR
         if time >= self.table.next_tick:
             self.table.advance(time)
         return 0
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
     def follow_jump(self, packet_time: i64) -> cython.int:
         if not self.clock.is_set:
             self.clock.is_set, self.clock.epoch = True, packet_time
@@ -264,12 +282,15 @@ class Meter:
         return 0
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
     def step_clock(self, packet_time: i64) -> cython.int:
         self.dispatch.flush_batch(self.clock.now)
         self.clock.step(packet_time)
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def meter_packet(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
         if packet.splits_tunnel:
@@ -285,6 +306,8 @@ class Meter:
         return self.assembler.place(data, frame, packet)
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
     def meter_first_fragment(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> cython.int:
         """And the later ones that have waited for it."""
         datagram: DatagramRef = self.fragments.note_first(packet)

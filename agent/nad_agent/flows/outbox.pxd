@@ -7,6 +7,6 @@ cdef class Outbox:
     cdef char* memory
     cdef i64 record_size, count, capacity, spare
 
-    cdef void* place(self) noexcept
-    cdef bint is_full(self) noexcept
+    cdef void* place(self) noexcept nogil
+    cdef bint is_full(self) noexcept nogil
     cdef object take(self)

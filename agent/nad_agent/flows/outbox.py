@@ -13,6 +13,7 @@ from cython.cimports.nad_agent.flows._flow import (
     sample_flow,
 )
 
+from nad_agent.flows.records import copied
 from nad_agent.tables.memory import zeroed_table
 
 SPARE_RECORDS = 64  # that still fit in a full outbox: one packet may give several
@@ -47,7 +48,6 @@ class Outbox:
         return self.count >= self.capacity
 
     def take(self) -> Any:  # noqa: ANN401
-        """The records so far, valid until the next is placed."""
-        records = self.records[: self.count]
+        records = copied(self.records[: self.count])
         self.count = 0
         return records

@@ -8,6 +8,7 @@ from cython.cimports.nad_agent.decode._packet import PacketRef
 from cython.cimports.nad_agent.flows._flow import CountsRef, FlowRef, PacketInFlowRef
 from cython.cimports.nad_agent.flows.outbox import Outbox
 
+from nad_agent.flows.records import Records
 from nad_agent.flows.streams import Stream
 
 
@@ -15,10 +16,12 @@ class Reader:
     """A subclass sets `interests`, and overrides the hooks that those call.
 
     One call may place up to `SPARE_RECORDS` in the outbox, each dated `now`. Copies of a packet,
-    and the sensor's own traffic, are not shown.
+    and the sensor's own traffic, are not shown. The hooks run without the GIL, while the detectors
+    may be reading an earlier batch, so all that those need must be in the batch.
     """
 
     def __init__(self, stream: Stream, max_flows: int) -> None:
+        self.stream_name = stream.name
         self.outbox = Outbox(stream.record_type, stream.capacity)
         self.interests = 0
 
@@ -27,6 +30,10 @@ class Reader:
 
     def add_counts(self, summary: Any) -> None:  # noqa: ANN401
         """Note what it has done and shed in the sensor's `Summary`."""
+
+    def end_batch(self) -> dict[str, Records]:
+        """Its part of the batch, by stream. It must not change any of that later."""
+        return {self.stream_name: self.outbox.take()}
 
     def finish(self) -> None:
         """The last reviews follow."""

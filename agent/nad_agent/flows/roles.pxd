@@ -1,4 +1,4 @@
 from nad_agent.flows._flow cimport FlowRef
 
-cdef bint should_turn(FlowRef flow) noexcept
-cdef void turn(FlowRef flow) noexcept
+cdef bint should_turn(FlowRef flow) noexcept nogil
+cdef void turn(FlowRef flow) noexcept nogil

@@ -48,6 +48,7 @@ def turn(flow: FlowRef) -> cython.void:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _drowns(flow: FlowRef, side: SideRef, other: SideRef) -> cython.bint:
@@ -60,6 +61,7 @@ def _drowns(flow: FlowRef, side: SideRef, other: SideRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _mostly_replies(side: SideRef) -> cython.bint:
@@ -67,6 +69,7 @@ def _mostly_replies(side: SideRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _began_at_server(flow: FlowRef) -> cython.bint:

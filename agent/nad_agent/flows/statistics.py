@@ -54,6 +54,7 @@ def end_burst(row: RowRef) -> cython.void:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _count_gap(row: RowRef, time: i64) -> cython.void:
@@ -68,6 +69,7 @@ def _count_gap(row: RowRef, time: i64) -> cython.void:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _count_bulk(bulk: BulkRef, time: i64, payload: u32, is_interrupted: cython.bint) -> cython.void:
@@ -89,6 +91,7 @@ def _count_bulk(bulk: BulkRef, time: i64, payload: u32, is_interrupted: cython.b
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _add(stat: StatRef, value: u32) -> cython.void:

@@ -24,7 +24,7 @@ ACTIVITY = Stream("activity", ACTIVITY_RECORD, 16_384)
 
 
 class Batch(NamedTuple):
-    """Records in time order, valid only during the call that hands them on.
+    """Records in time order.
 
     A batch always ends at each whole hour of the steady clock, and before `epoch` changes.
     """
@@ -32,6 +32,12 @@ class Batch(NamedTuple):
     records: Mapping[str, Records]  # by the name of their stream
     now: int
     epoch: int
+    frames_since: int = 0  # frames came with no gap between these steady times
+    frames_until: int = 0
+
+    @property
+    def size(self) -> int:
+        return sum(records.nbytes for records in self.records.values())
 
     def of(self, stream: Stream) -> Records:
         """None of them, if the stream is off."""

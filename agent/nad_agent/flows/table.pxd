@@ -18,21 +18,21 @@ cdef class FlowTable:
     cdef i64[10] stage_ages
     cdef i64 next_tick
 
-    cdef int add(self, KeyRef key, i64 now) except -1
-    cdef int evict(self, int slot, i64 now) except -1
-    cdef void open_row(self, int slot, i64 now) noexcept
-    cdef void leave_half_open(self, int slot) noexcept
-    cdef bint continues(self, int slot, i64 time) noexcept
-    cdef int close_row(self, int slot, i64 now) except -1
-    cdef int advance(self, i64 now) except -1
-    cdef int finish(self, i64 now) except -1
-    cdef int review(self, int slot, int stage, i64 now) except -1
-    cdef int retire(self, int slot, i64 now) except -1
-    cdef int tick(self, i64 now) except -1
-    cdef void warm_look_up(self, u32 hashed) noexcept
-    cdef void warm_evictions(self, int slot) noexcept
-    cdef void warm_reviews(self, int slot) noexcept
-    cdef i64 deadline(self, int stage) noexcept
-    cdef void forget(self, int slot) noexcept
-    cdef int closed_conversations(self) noexcept
-    cdef int oldest(self) noexcept
+    cdef int add(self, KeyRef key, i64 now) except -1 nogil
+    cdef int evict(self, int slot, i64 now) except -1 nogil
+    cdef void open_row(self, int slot, i64 now) noexcept nogil
+    cdef void leave_half_open(self, int slot) noexcept nogil
+    cdef bint continues(self, int slot, i64 time) noexcept nogil
+    cdef int close_row(self, int slot, i64 now) except -1 nogil
+    cdef int advance(self, i64 now) except -1 nogil
+    cdef int finish(self, i64 now) except -1 nogil
+    cdef int review(self, int slot, int stage, i64 now) except -1 nogil
+    cdef int retire(self, int slot, i64 now) except -1 nogil
+    cdef int tick(self, i64 now) except -1 nogil
+    cdef void warm_look_up(self, u32 hashed) noexcept nogil
+    cdef void warm_evictions(self, int slot) noexcept nogil
+    cdef void warm_reviews(self, int slot) noexcept nogil
+    cdef i64 deadline(self, int stage) noexcept nogil
+    cdef void forget(self, int slot) noexcept nogil
+    cdef int closed_conversations(self) noexcept nogil
+    cdef int oldest(self) noexcept nogil

@@ -234,6 +234,7 @@ class FlowTable:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _later(links: LinkArray, slot: cython.int, places: cython.int) -> cython.int:
@@ -245,6 +246,7 @@ def _later(links: LinkArray, slot: cython.int, places: cython.int) -> cython.int
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_open(flow: FlowRef) -> cython.bint:
@@ -252,6 +254,7 @@ def _is_open(flow: FlowRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _tick_after(time: i64) -> i64:

@@ -15,8 +15,8 @@ cdef class Translations:
     cdef Sighting earlier
     cdef bint is_port_forward
 
-    cdef int note_frame(self, Bytes data, FrameRef frame, PacketRef packet) except -1
-    cdef bint is_forwarded(self, FlowRef flow, PacketRef packet) noexcept
-    cdef bint is_copy(self, Bytes data, FrameRef frame, PacketRef packet, int slot) except -1
-    cdef bint was_translated(self, PacketRef packet, bint by_source, u64 content) noexcept
-    cdef bint was_seen(self, KeyRef key, i64 time, bint one_hop_away) noexcept
+    cdef int note_frame(self, Bytes data, FrameRef frame, PacketRef packet) except -1 nogil
+    cdef bint is_forwarded(self, FlowRef flow, PacketRef packet) noexcept nogil
+    cdef bint is_copy(self, Bytes data, FrameRef frame, PacketRef packet, int slot) except -1 nogil
+    cdef bint was_translated(self, PacketRef packet, bint by_source, u64 content) noexcept nogil
+    cdef bint was_seen(self, KeyRef key, i64 time, bint one_hop_away) noexcept nogil

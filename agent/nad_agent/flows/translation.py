@@ -111,6 +111,7 @@ class Translations:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_plain(packet: PacketRef) -> cython.bint:

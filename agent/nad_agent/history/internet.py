@@ -35,10 +35,8 @@ class InternetRecorder:
         handshakes = batch.of(HANDSHAKES)
         if not len(handshakes):
             return
-        home, ends = site.home, (handshakes[end].tolist() for end in ("client", "server"))
-        is_outward = [
-            server not in home and client in home for client, server in zip(*ends, strict=True)
-        ]
+        is_home = site.home.holds_each
+        is_outward = is_home(handshakes["client"]) & ~is_home(handshakes["server"])
         times = handshakes["time"][is_outward] + batch.epoch
         delays = handshakes["syn_ack"][is_outward]
         starts = np.flatnonzero(np.diff(times // STEP, prepend=-1)).tolist()

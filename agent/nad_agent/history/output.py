@@ -7,9 +7,9 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from nad_agent import SECOND, __version__, wall_clock
-from nad_agent.capture.frames import Frames
 from nad_agent.config import Config
 from nad_agent.files import MEGABYTE
+from nad_agent.flows.records import Records
 from nad_agent.flows.streams import Batch
 from nad_agent.history.contacts import ContactRecorder
 from nad_agent.history.encoding import encode
@@ -72,19 +72,19 @@ class HistoryOutput(Recorder):
     def configure(self, config: Config) -> None:
         self.config = config
         self._writer.limits = _limits(config)
-        self._packets.recent.keeps_names = config.names
+        self._packets.keeper.keeps_names = config.names
         self._stop_serving()
         if self._contacts:
             self._contacts.configure(config)
         self._next_save = 0.0
 
-    def on_frames(self, frames: Frames) -> None:
+    def on_frames(self, index: Records) -> None:
         self._writer.is_off = not self.run.is_recorded
-        if len(frames.index):
-            self._traffic.add(frames.index)
-            self._writer.now = int(frames.index["time"][-1])
+        if len(index):
+            self._traffic.add(index)
+            self._writer.now = int(index["time"][-1])
             if self._started is None:
-                self._started = int(frames.index["time"][0])
+                self._started = int(index["time"][0])
         self._begin_contacts()
 
     def _begin_contacts(self) -> None:
@@ -97,7 +97,7 @@ class HistoryOutput(Recorder):
         if batch.epoch != self._epoch:  # the clock was set
             self._epoch = batch.epoch
             self._sampling.clear()
-        self._packets.collect(batch.now + batch.epoch)
+        self._packets.observe(batch)
         self._snapshots.observe(batch)
         if self._contacts:
             self._contacts.follow(batch.now + batch.epoch)
@@ -153,7 +153,7 @@ class HistoryOutput(Recorder):
         if self.run.is_over or time.monotonic() >= self._next_save:
             self._next_save = time.monotonic() + self._save_interval
             self._save_interval = min(3 * self._save_interval, SLOWEST_SAVE)
-            self._save(status, sensor)
+            self._save(status, sensor, statistics)
         if self.run.is_live:
             self._server = self._server or self._serve_status()
             renew_grants(self._writer.path.parent)
@@ -202,7 +202,7 @@ class HistoryOutput(Recorder):
             row = table_row("blind_times", (since, cause), since, status.time, printable(cause))
             self._writer.put(row)
 
-    def _save(self, status: RunStatus, sensor: "Sensor") -> None:
+    def _save(self, status: RunStatus, sensor: "Sensor", statistics: Statistics) -> None:
         run = status.is_live, status.started, status.time, status.has_stopped, encode(status)
         self._writer.put(table_row("runs", None, self._run_id, *run))
         self._traffic.write()
@@ -212,7 +212,8 @@ class HistoryOutput(Recorder):
         self._snapshots.write()
         self._begin_contacts()
         if self._contacts:
-            self._contacts.write(sensor.leads(), is_last=self.run.is_over)
+            leads = statistics.summary.leads if self.run.is_over else sensor.leads()
+            self._contacts.write(leads, is_last=self.run.is_over)
         for name, hits in sensor.tracker.silenced.items():
             if name and hits != self._hits.get(name):
                 self._writer.put(table_row("silence_hits", name, name, self._run_id, hits))

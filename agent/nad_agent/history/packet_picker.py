@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from nad_agent import MINUTE, SECOND
 from nad_agent.capture.frames import Frames
 from nad_agent.errors import NadError
-from nad_agent.flows.streams import Stream
+from nad_agent.flows.streams import Batch
 from nad_agent.history.packets import SavedFrame, pack_frames
 from nad_agent.history.rows import table_row
 from nad_agent.history.writer import Writer
 from nad_agent.incidents.alert import Alert, Phase
-from nad_agent.streams.recent_frames import RecentFrames
+from nad_agent.streams.recent_frames import RECENT_FRAMES, FrameKeeper, RecentFrames
 
 if TYPE_CHECKING:
     from nad_agent.capture.bpf import FrameFilter
@@ -46,12 +46,34 @@ class _Sample:
 class PacketSampler:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
-        self.stream = Stream("recent frames", np.dtype([("", "u1")]), 1, lambda *_: self.recent)
-        self.recent = RecentFrames(self.stream)
+        self.keeper, self._recent = FrameKeeper(RECENT_FRAMES), RecentFrames()
+        self.stream = RECENT_FRAMES._replace(reader=lambda *_: self.keeper)
+        self._alerts: list[Alert] = []  # that wait for their batch's frames
         self._samples: dict[str, _Sample] = {}
         self._collecting: dict[str, _Sample] = {}
 
     def on_alert(self, alert: Alert) -> None:
+        self._alerts.append(alert)
+
+    def observe(self, batch: Batch) -> None:
+        self._recent.follow(batch)
+        self._follow_alerts()
+        for sample in list(self._collecting.values()):
+            self._collect(sample)
+            if not sample.wanted or batch.now + batch.epoch - sample.alert.time > COLLECTING_TIME:
+                self._stop_collecting(sample)
+
+    def write(self) -> None:
+        self._follow_alerts()
+        for sample in self._collecting.values():
+            self._write(sample)
+
+    def _follow_alerts(self) -> None:
+        alerts, self._alerts = self._alerts, []
+        for alert in alerts:
+            self._follow(alert)
+
+    def _follow(self, alert: Alert) -> None:
         """The recent frames reach past the alert, to the end of its batch."""
         name = alert.incident_id
         if alert.phase is Phase.START:
@@ -83,16 +105,6 @@ class PacketSampler:
         if len(self._collecting) > MAX_COLLECTING:
             self._stop_collecting(next(iter(self._collecting.values())))
 
-    def collect(self, now: int) -> None:
-        for sample in list(self._collecting.values()):
-            self._collect(sample)
-            if not sample.wanted or now - sample.alert.time > COLLECTING_TIME:
-                self._stop_collecting(sample)
-
-    def write(self) -> None:
-        for sample in self._collecting.values():
-            self._write(sample)
-
     def _collect(self, sample: _Sample) -> None:
         matches = self._new_matches(sample)
         self._keep(sample, matches, np.arange(sum(len(frames.index) for frames in matches)))
@@ -104,8 +116,8 @@ class PacketSampler:
         sample.part = []
 
     def _new_matches(self, sample: _Sample) -> list[Frames]:
-        new = self.recent.since(*sample.cursor)
-        sample.cursor = self.recent.turn, self.recent.count
+        new = self._recent.since(*sample.cursor)
+        sample.cursor = self._recent.turn, self._recent.count
         try:
             return [_compiled(sample.alert.filter).apply(frames) for frames in new]
         except NadError:  # the filter does not suit this link type, or there is no libpcap

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from nad_agent.detectors.attacks.old_rows import newer_features
@@ -83,7 +84,8 @@ def _columns(
 
 def pack_rows(features: Sequence[str], rows: NDArray[np.float32]) -> bytes:
     """For the history: a line of names, then column by column, which compresses best."""
-    return zlib.compress(f"{' '.join(features)}\n".encode() + rows.T.astype("<f4").tobytes(), 1)
+    text = f"{' '.join(features)}\n".encode() + rows.T.astype("<f4").tobytes()
+    return isal_zlib.compress(text, 1)  # the format of zlib, in a fifth of its time
 
 
 def gather(

@@ -59,7 +59,7 @@ class Learner:
     def _learn(self, message: LinkMessage) -> Device | None:
         sort, mac, address = message.sort, message.mac, message.address
         self._time, self._now = message.time, message.time + self.epoch
-        self._segment = segment_of(message.vlans, message.vni)
+        self._segment = segment_of(message.link[1], message.link[2])
         if is_group(mac):
             return None
         if sort <= Sort.ROUTER_ADVERTISEMENT:
@@ -115,6 +115,8 @@ class Learner:
                 table.remove((second if _is_routed(second) else first).device, self._time)
             if reused in table.bindings.latest:
                 table.bind(address, second, self._time, self.epoch)
+            return address
+        if first and first.device is sender:
             return address
         if sender and address in sender.addresses:
             return table.key_of(address, sender)

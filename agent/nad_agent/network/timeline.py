@@ -15,9 +15,10 @@ class Timeline(Generic[K, V]):
 
     def at(self, key: K, time: int) -> V | None:
         """Without the changes made at that time or later."""
-        for changed, value in self._replaced.get(key, ()):
-            if changed >= time:
-                return value
+        if key in self._replaced:
+            for changed, value in self._replaced[key]:
+                if changed >= time:
+                    return value
         return self.latest.get(key)
 
     def set(self, key: K, value: V | None, time: int) -> None:

@@ -50,12 +50,12 @@ class TimeWatched:
         """The last is the current one, which grows."""
         return [*self._ended, self._current] if self._current else list(self._ended)
 
-    def follow(self, batch: Batch, frames_since: int, frames_until: int) -> None:
-        """Frames came with no gap between these steady times. No batch spans a gap's end."""
-        has_resumed = frames_since != self.since
+    def follow(self, batch: Batch) -> None:
+        """No batch spans a gap's end."""
+        has_resumed = batch.frames_since != self.since
         if has_resumed:
-            self._total_before, self.since = self.total(frames_since), frames_since
-        self._until = frames_until
+            self._total_before, self.since = self.total(batch.frames_since), batch.frames_since
+        self._until = batch.frames_until
         if has_resumed or batch.epoch != self.epoch or not self._current:
             self._end_span()
             start = max(self.since, self._last_batch)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection
+from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from nad_agent.capture.frames import Frames
     from nad_agent.flows.records import Records
     from nad_agent.flows.streams import Batch, Stream
+    from nad_agent.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -69,8 +71,11 @@ class Outputs:
     def streams(self) -> "Collection[Stream]":
         return [stream for recorder in self._recorders for stream in recorder.streams]
 
-    def on_frames(self, frames: "Frames") -> None:
-        self._hand_on("on_frames", frames)
+    def tell_of_frames(self, frames: "Frames", worker: "Worker") -> None:
+        """In turn with the sensor's events, which reach the outputs by the same worker."""
+        if self._recorders:
+            index = frames.copy_of_index()
+            worker.submit(partial(self._hand_on, "on_frames", index), index.nbytes)
 
     def observe(self, batch: "Batch") -> None:
         self._hand_on("observe", batch)

@@ -13,7 +13,6 @@ from nad_agent.statistics import OutputHealth, Statistics
 
 if TYPE_CHECKING:
     from nad_agent.capture.files import CaptureSet
-    from nad_agent.capture.frames import Frames
     from nad_agent.flows.records import Records
     from nad_agent.flows.streams import Batch, Stream
     from nad_agent.sensor import Sensor
@@ -38,7 +37,7 @@ class Run:
 
 
 class Output:
-    """Hooks are called on the thread that captures, so none may wait for long.
+    """Hooks are called one at a time, and hold up the capture, so none may wait for long.
 
     A `NadError` from a hook stops a replay, with the other outputs' results whole. Live it is
     logged, and the output is called again as before.
@@ -82,8 +81,8 @@ class Recorder(Output):
 
     streams: "Collection[Stream]" = ()  # for `observe`
 
-    def on_frames(self, frames: "Frames") -> None:
-        """Before the sensor gets them. They are valid only during the call."""
+    def on_frames(self, index: "Records") -> None:
+        """Their `FRAME` records, before any batch that they are part of."""
 
     def observe(self, batch: "Batch") -> None:
         """After the detectors, and after the alerts that the batch caused."""

@@ -1,6 +1,5 @@
 """The report of a replay, as an output."""
 
-from nad_agent.capture.frames import Frames
 from nad_agent.config import Config
 from nad_agent.errors import UsageError
 from nad_agent.flows.records import Records
@@ -32,8 +31,8 @@ class ReportFile(Recorder):
         require_format(config.report, "report", "HTML")
         require_replaceable(config.report, "the report")
 
-    def on_frames(self, frames: Frames) -> None:
-        self._traffic_bins.add(frames.index)
+    def on_frames(self, index: Records) -> None:
+        self._traffic_bins.add(index)
 
     def on_flows(self, flows: Records) -> None:
         self._talkers.add(flows)

@@ -38,6 +38,7 @@ from nad_agent.state.keeper import StateKeeper
 from nad_agent.state.replays import forget_earlier_state
 from nad_agent.statistics import Statistics
 from nad_agent.tables.memory import keep_freed_heap
+from nad_agent.worker import worker_for_this_machine
 
 if TYPE_CHECKING:
     from nad_agent.service.metrics import MetricsEndpoint
@@ -105,7 +106,10 @@ class Service:
         self._site, settings = _Site(), config.sensor_settings()
         self._sight = SightWatch()
         taps = outputs, self._sight
-        self._sensor = Sensor(settings, self._on_alert, outputs.on_flows, self._announce, taps)
+        self._worker = resources.enter_context(closing(worker_for_this_machine()))
+        self._sensor = Sensor(
+            settings, self._on_alert, outputs.on_flows, self._announce, taps, worker=self._worker
+        )
         self._run.sensor = self._sensor
         self._keeper = StateKeeper(config.state_dir, self._sensor)
         self._metrics: MetricsEndpoint | None = None
@@ -123,6 +127,7 @@ class Service:
             self._do_chores()
 
     def reload(self, load_config: Callable[[], Config]) -> None:
+        self._worker.wait()
         self._systemd.send("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
         try:
             config = self._without_restart(load_config())
@@ -160,10 +165,12 @@ class Service:
         until, deadline = wall_clock(), time.monotonic() + DRAIN_SECONDS
         while (self._read(HOLD / 4e6) or 0) < until and time.monotonic() < deadline:
             pass
+        self._worker.wait()
 
     def _read(self, timeout: float) -> int | None:
         frames, complete_until = self._capture.read(timeout)
         if self._outputs.own_traffic() != self._site.own_traffic:
+            self._worker.wait()
             self._follow_site()
         if frames:
             self._feed(frames)
@@ -172,10 +179,11 @@ class Service:
         return complete_until
 
     def _feed(self, frames: Frames) -> None:
-        self._outputs.on_frames(frames)
+        self._outputs.tell_of_frames(frames, self._worker)
         self._sensor.feed(frames)
 
     def _do_chores(self) -> None:
+        self._worker.wait()
         moment = time.monotonic()
         self._next_chores = moment + CHORE_SECONDS
         self._capture.check()

@@ -22,13 +22,13 @@ cdef struct Echo:  # an ICMP echo request or reply, without its data
 
 ctypedef Echo* EchoRef
 
-cdef inline EndRef sender(PacketInFlowRef placed) noexcept:
+cdef inline EndRef sender(PacketInFlowRef placed) noexcept nogil:
     return end_of(placed.flow, placed.is_backward)
 
-cdef inline EndRef receiver(PacketInFlowRef placed) noexcept:
+cdef inline EndRef receiver(PacketInFlowRef placed) noexcept nogil:
     return end_of(placed.flow, not placed.is_backward)
 
-cdef inline void fill_envelope(EnvelopeRef envelope, PacketInFlowRef placed, bint is_response) noexcept:
+cdef inline void fill_envelope(EnvelopeRef envelope, PacketInFlowRef placed, bint is_response) noexcept nogil:
     envelope.time, envelope.ends = placed.now, placed.packet.ends
     envelope.client_mac, envelope.server_mac = sender(placed).mac, receiver(placed).mac
     if is_response:

@@ -20,6 +20,7 @@ class EchoReader(Reader):
         self.interests = NON_TCP_PACKETS
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         packet: PacketRef = placed.packet

@@ -31,6 +31,7 @@ class HandshakeReader(Reader):
         self.interests = REVIEWS
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_review(self, flow: FlowRef, now: i64, is_final: cython.bint) -> cython.int:
         is_due: cython.bint = is_final or now - flow.began >= HANDSHAKE_AGE

@@ -5,6 +5,7 @@ A hello may come in pieces, in any order. Anyone can send such pieces, and Initi
 decrypt, so each client has a share of that work, and all have a common one beyond it.
 """
 
+from array import array
 from typing import Any
 from zlib import crc32
 
@@ -13,6 +14,7 @@ from cython.cimports.nad_agent._c import (
     NONE,
     SECOND,
     Bytes,
+    Hashes,
     WritableBytes,
     i64,
     memcpy,
@@ -70,6 +72,7 @@ OWN_BURST, OWN_INTERVAL = 16, 2 * SECOND  # small, since a flood can forge thous
 COMMON_COST = cython.declare(i64, SECOND // 500)
 COMMON_SAVINGS = cython.declare(i64, 4 * SECOND)
 COVER_NAMES = frozenset({b"cloudflare-ech.com", b"cover.defo.ie", b"public.tls-ech.dev"})
+_COVER_HASHES = cython.declare(Hashes, array("Q", map(name_hash, COVER_NAMES)))
 
 _FREE = cython.declare(cython.int, 0)  # queues of assemblies
 _IN_USE = cython.declare(cython.int, 1)
@@ -116,6 +119,7 @@ class HelloReader(Reader):
             summary.shed["hello_packets"] = self.shed
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         packet: PacketRef = placed.packet
@@ -140,6 +144,8 @@ class HelloReader(Reader):
         return 0
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
     def on_segment(self, data: Bytes, at: i64, end: i64, placed: PacketInFlowRef) -> cython.int:
         progress: ProgressRef = self.progress_of(placed)
         if progress.read_at != NONE:
@@ -172,6 +178,8 @@ class HelloReader(Reader):
         return 0
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
     def read_records(
         self, data: Bytes, at: i64, end: i64, placed: PacketInFlowRef, is_cut: cython.bint
     ) -> cython.bint:
@@ -185,13 +193,20 @@ class HelloReader(Reader):
         return True
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
     def on_initial(self, data: Bytes, initial: Initial, placed: PacketInFlowRef) -> cython.bint:
         """Whether more of the hello is wanted."""
         progress: ProgressRef = self.progress_of(placed)
         if progress.read_at != NONE and placed.now - progress.read_at < HANDSHAKE_TIME:
             return False
-        if not self.may_work(placed):
-            return False
+        return self.may_work(placed) and self.decrypt(data, initial, placed)
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(-1, check=False)
+    def decrypt(self, data: Bytes, initial: Initial, placed: PacketInFlowRef) -> cython.bint:
+        progress: ProgressRef = self.progress_of(placed)
         size: i64 = initial.end - initial.start
         packet: bytes = cython.cast(cython.p_char, span(data, initial.start, size))[:size]
         own_id = packet[6 : 6 + initial.id_length]
@@ -212,6 +227,8 @@ class HelloReader(Reader):
         return not self.read_frames(frames, progress.assembly, placed)
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
     def read_frames(
         self, frames: Bytes, number: cython.int, placed: PacketInFlowRef
     ) -> cython.bint:
@@ -228,6 +245,8 @@ class HelloReader(Reader):
         return True
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
     def report(self, data: Bytes, at: i64, end: i64, placed: PacketInFlowRef) -> cython.int:
         name, offer = cython.address(self.name), cython.address(self.offer)
         is_quic: cython.bint = placed.packet.ends.protocol == UDP
@@ -245,12 +264,15 @@ class HelloReader(Reader):
         self.suffixes.split(name, cython.address(hello.domains))
         memcpy(hello.name, name.text, name.length)
         hello.length, hello.is_quic = name.length, is_quic
-        hello.is_cover = hello.domains.name_hash in _COVER_HASHES
+        cover: cython.Py_ssize_t
+        for cover in range(len(_COVER_HASHES)):
+            hello.is_cover |= hello.domains.name_hash == _COVER_HASHES[cover]
         if ja4:
             memcpy(hello.ja4, ja4, cython.sizeof(hello.ja4))
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def may_work(self, placed: PacketInFlowRef) -> cython.bint:
         ends = cython.address(placed.packet.ends)
@@ -263,6 +285,7 @@ class HelloReader(Reader):
         return may
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def progress_of(self, placed: PacketInFlowRef) -> ProgressRef:
         progress: ProgressRef = cython.address(self.flows[placed.slot])
@@ -272,6 +295,7 @@ class HelloReader(Reader):
         return progress
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def begin_assembly(self, placed: PacketInFlowRef, progress: ProgressRef) -> cython.bint:
         oldest: cython.int = self.queues.heads[_IN_USE]
@@ -291,6 +315,7 @@ class HelloReader(Reader):
         return True
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def end_assembly(self, number: cython.int) -> cython.void:
         if number != NONE:
@@ -299,6 +324,8 @@ class HelloReader(Reader):
                 self.flows[self.assemblies[number].flow].assembly = NONE
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
     def add_piece(self, number: cython.int, offset: i64, data: Bytes, at: i64, end: i64) -> i64:
         """Returns how many bytes are ready. Those stay as they are, as they would at the server."""
         assembly: AssemblyRef = cython.address(self.assemblies[number])
@@ -315,6 +342,5 @@ class HelloReader(Reader):
         return assembly.ready
 
 
-_COVER_HASHES = frozenset(map(name_hash, COVER_NAMES))
 HELLO = record_type(sample_hello(), cython.sizeof(Hello))
 HELLOS = Stream("hellos", HELLO, 1024, HelloReader, has_names=True)

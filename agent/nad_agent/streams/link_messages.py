@@ -5,8 +5,10 @@ They share one stream so that their order is the same at any batch size.
 
 import struct
 from functools import lru_cache
+from itertools import starmap
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from nad_agent.flows.streams import Batch, Stream
@@ -59,14 +61,12 @@ class Setting(NamedTuple):
         return not (int.from_bytes(self.address) ^ int.from_bytes(other.address)) >> host_bits
 
 
-class LinkMessage(NamedTuple):
+class LinkMessage(msgspec.Struct, frozen=True, gc=False):
     """A field that a message lacks is zero."""
 
     time: int
     sort: int
-    interface: int
-    vlans: int
-    vni: int
+    link: LinkId
     sender: int  # the MAC address that the frame came from
     mac: int  # the one that the message speaks of
     receiver: int
@@ -84,9 +84,8 @@ class LinkMessage(NamedTuple):
     name: bytes  # hostile
     packed_settings: bytes
 
-    @property
-    def link(self) -> LinkId:
-        return self[2:5]
+    def but(self, **changes: object) -> "LinkMessage":
+        return msgspec.structs.replace(self, **changes)
 
     @property
     def settings(self) -> dict[Setting, bool]:
@@ -105,8 +104,10 @@ def _unpacked_settings(packed: bytes) -> dict[Setting, bool]:
     }
 
 
-_FORMATS = "i8 u4 u4 u4 u4 u8 u8 u8 u8 u8 i8 V16 V16 u4 u4 u4 ? ? ? S63 S456"
-_RECORD = np.dtype(list(zip(LinkMessage._fields, _FORMATS.split(), strict=True)), align=True)
+_FORMATS = "i8 u4 u4,u4,u4 u8 u8 u8 u8 u8 i8 V16 V16 u4 u4 u4 ? ? ? S63 S456"
+_RECORD = np.dtype(
+    list(zip(LinkMessage.__struct_fields__, _FORMATS.split(), strict=True)), align=True
+)
 
 # The inventory, which is on with any detector, supplies the `LinkReader`.
 LINK_MESSAGES = Stream("link_messages", _RECORD, 1024)
@@ -119,7 +120,7 @@ def link_messages(batch: Batch) -> list[LinkMessage]:
     """Made once for all the readers of a batch."""
     records, (last, messages) = batch.of(LINK_MESSAGES), _converted[0]
     if records is not last:
-        messages = list(map(LinkMessage._make, records.tolist()))
+        messages = list(starmap(LinkMessage, records.tolist()))
         _converted[0] = records, messages
     return messages
 

@@ -25,7 +25,7 @@ from cython.cimports.nad_agent.decode._link import (
 )
 from cython.cimports.nad_agent.decode._packet import LATER_FRAGMENT, PacketRef
 from cython.cimports.nad_agent.decode._wire import ICMPV6, TCP, UDP
-from cython.cimports.nad_agent.decode.dhcp import read_dhcp, read_dhcpv6
+from cython.cimports.nad_agent.decode.dhcp import DhcpDecoder, read_dhcpv6
 from cython.cimports.nad_agent.decode.neighbours import read_arp, read_discovery
 from cython.cimports.nad_agent.flows._flow import (
     ANSWERED,
@@ -52,7 +52,9 @@ from cython.cimports.nad_agent.tables.limiter import Limiter
 from cython.cimports.nad_agent.tables.slots import Index
 
 from nad_agent import MINUTE
+from nad_agent.flows.records import Records
 from nad_agent.flows.streams import Stream
+from nad_agent.streams.link_repeats import LAST_REPEATS
 
 ANSWER_TIME = cython.declare(i64, 3 * SECOND)  # a later reply counts as unasked
 MAX_QUESTIONS = 8192
@@ -67,7 +69,8 @@ class LinkReader(Reader):
     shed = cython.declare(i64, visibility="readonly")
     reads_names = cython.declare(cython.bint, visibility="public")  # DHCP and DNS
     names: NameAnswers
-    repeats = cython.declare(Repeats, visibility="readonly")
+    repeats: Repeats
+    dhcp: DhcpDecoder
     record: LinkRecord  # the one being read
     home = cython.declare(AddressRanges, visibility="public")
     questions: Index  # who asked lately for which address
@@ -95,16 +98,23 @@ class LinkReader(Reader):
         self.clients = Limiter(8, 8 * SECOND)
         self.servers = Limiter(4, 30 * SECOND, has_reserve=True)
         self.sightings, self.forwarders = Limiter(1, MINUTE), Limiter(1, MINUTE)
+        self.dhcp = DhcpDecoder()
+
+    def end_batch(self) -> dict[str, Records]:
+        return {self.stream_name: self.outbox.take(), LAST_REPEATS.name: self.repeats.take()}
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_arp(self, data: Bytes, frame: FrameRef, packet: PacketRef, now: i64) -> cython.int:
-        record: LinkRecordRef = self.begin(data, frame, packet, now)
+        self.begin(data, frame, packet, now)
+        record: LinkRecordRef = cython.address(self.record)
         start: i64 = frame.offset
         record.sort = read_arp(data, start + packet.arp_at, start + frame.captured, record)
         return self.pass_claim()
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         if placed.packet.ends.protocol != TCP and self.read_message(data, placed):
@@ -114,6 +124,7 @@ class LinkReader(Reader):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def read_message(self, data: Bytes, placed: PacketInFlowRef) -> cython.bint:
         """Whether the packet is of a protocol that anyone may send under any address."""
@@ -122,7 +133,7 @@ class LinkReader(Reader):
         start: i64 = placed.frame.offset
         at: i64 = start + packet.transport_at
         end: i64 = min(start + placed.frame.captured, at + packet.header + packet.payload)
-        record: LinkRecordRef
+        record: LinkRecordRef = cython.address(self.record)
         if packet.part == LATER_FRAGMENT:
             return True
         if ends.protocol == ICMPV6 and 133 <= ends.icmp_type <= 136:
@@ -132,7 +143,7 @@ class LinkReader(Reader):
                 and ends.version == 6
                 and data[start + packet.ip_at + 7] == 255
             ):
-                record = self.begin_packet(data, placed)
+                self.begin_packet(data, placed)
                 record.sort = read_discovery(data, start + packet.ip_at + 8, at, end, record)
                 self.pass_claim()
             return True
@@ -141,10 +152,10 @@ class LinkReader(Reader):
         if ends.protocol == UDP and ends.destination_port in (port, client_port):
             # What goes between a relay and its server is not said on the clients' link.
             if self.reads_names and not ends.source_port == ends.destination_port == port:
-                record = self.begin_packet(data, placed)
+                self.begin_packet(data, placed)
                 record.port = port
                 if ends.version == 4:
-                    record.sort = read_dhcp(data, at + 8, end, record)
+                    record.sort = self.dhcp.read(data, at + 8, end, record)
                 else:
                     record.sort = read_dhcpv6(data, at + 8, end, record)
                 self.pass_lease()
@@ -156,10 +167,12 @@ class LinkReader(Reader):
         elif ends.protocol == UDP and self.reads_names:
             sort: cython.int = self.names.read(data, placed, self.home)
             if sort:
-                self.pass_name(sort, self.begin_packet(data, placed))
+                self.begin_packet(data, placed)
+                self.pass_name(sort, record)
         return False
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def note_ends(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         """One packet may be forged, so an inside address counts once it converses or persists."""
@@ -194,6 +207,7 @@ class LinkReader(Reader):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def sight(
         self, data: Bytes, placed: PacketInFlowRef, sort: cython.int, address: Address, sender: u64
@@ -201,9 +215,13 @@ class LinkReader(Reader):
         """Sightings repeat, so those that are left out are not counted as shed."""
         subject: Address = no_address() if sort == link.FORWARDING else address
         key: Key = make_key(subject, no_address(), sender << 8 | sort)
-        limiter: Limiter = self.forwarders if sort == link.FORWARDING else self.sightings
-        if limiter.admit(cython.address(key), placed.now):
-            record: LinkRecordRef = self.begin(data, placed.frame, placed.packet, placed.now)
+        if (
+            self.forwarders.admit(cython.address(key), placed.now)
+            if sort == link.FORWARDING
+            else self.sightings.admit(cython.address(key), placed.now)
+        ):
+            self.begin(data, placed.frame, placed.packet, placed.now)
+            record: LinkRecordRef = cython.address(self.record)
             record.sort = sort
             record.sender = record.mac = sender
             store_address(address, record.address)
@@ -213,6 +231,7 @@ class LinkReader(Reader):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def pass_claim(self) -> cython.int:
         record: LinkRecordRef = cython.address(self.record)
@@ -237,6 +256,7 @@ class LinkReader(Reader):
         return self.pass_news(total, is_new)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def pass_news(self, total: u32, is_new_question: cython.bint) -> cython.int:
         record: LinkRecordRef = cython.address(self.record)
@@ -249,6 +269,7 @@ class LinkReader(Reader):
         return self.place(total)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def pass_lease(self) -> cython.int:
         record: LinkRecordRef = cython.address(self.record)
@@ -262,6 +283,7 @@ class LinkReader(Reader):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def admit_server(self) -> u32:
         key: Key = make_key(no_address(), no_address(), self.record.sender << 8 | self.record.sort)
@@ -269,6 +291,7 @@ class LinkReader(Reader):
         return self.servers.admit(cython.address(key), self.record.time)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def pass_name(self, sort: cython.int, record: LinkRecordRef) -> cython.int:
         self.names.fill(record, sort)
@@ -284,6 +307,7 @@ class LinkReader(Reader):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def note_question(self, asker: Address, target: Address) -> cython.bint:
         """Whether it is new."""
@@ -298,6 +322,7 @@ class LinkReader(Reader):
         return is_new
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def was_asked(self, asker: Address, target: Address) -> cython.bint:
         key: Key = make_key(asker, target, 0)
@@ -305,6 +330,7 @@ class LinkReader(Reader):
         return slot != NONE and self.record.time - self.asked_at[slot] <= ANSWER_TIME
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def admit(self, limiter: Limiter, mac: u64) -> u32:
         """Each sort of message has its own rate, so that questions do not crowd out answers."""
@@ -312,6 +338,7 @@ class LinkReader(Reader):
         return limiter.admit(cython.address(key), self.record.time)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def place(self, total: u32) -> cython.int:
         if total:
@@ -322,7 +349,9 @@ class LinkReader(Reader):
         return 0
 
     @cython.cfunc
-    def begin(self, data: Bytes, frame: FrameRef, packet: PacketRef, now: i64) -> LinkRecordRef:
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
+    def begin(self, data: Bytes, frame: FrameRef, packet: PacketRef, now: i64) -> cython.int:
         record: LinkRecordRef = cython.address(self.record)
         memset(record, 0, cython.sizeof(LinkRecord))
         record.time, record.sender = now, link.sender_of(data, frame, packet)
@@ -334,11 +363,14 @@ class LinkReader(Reader):
             record.receiver = read_mac(data, frame.offset + packet.ethernet_at)
             record.is_ethernet = True
             record.is_unicast = not is_group_mac(record.receiver)
-        return record
+        return 0
 
     @cython.cfunc
-    def begin_packet(self, data: Bytes, placed: PacketInFlowRef) -> LinkRecordRef:
-        record: LinkRecordRef = self.begin(data, placed.frame, placed.packet, placed.now)
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
+    def begin_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
+        self.begin(data, placed.frame, placed.packet, placed.now)
+        record: LinkRecordRef = cython.address(self.record)
         store_address(placed.packet.ends.source, record.address)
         store_address(placed.packet.ends.destination, record.peer)
-        return record
+        return 0

@@ -9,9 +9,8 @@ cdef class Repeats:
     cdef Index index
     cdef HolderArray holders
     cdef object array
-    cdef list unsent
     cdef i64 news
 
-    cdef int find(self, LinkRecordRef record, Address address, bint adds) noexcept
-    cdef bint keeps_to(self, LinkRecordRef record, u64 address) noexcept
-    cdef bint is_repeat(self, LinkRecordRef record, bint is_new_question) except -1
+    cdef int find(self, LinkRecordRef record, Address address, bint adds) noexcept nogil
+    cdef bint keeps_to(self, LinkRecordRef record, u64 address) noexcept nogil
+    cdef bint is_repeat(self, LinkRecordRef record, bint is_new_question) noexcept nogil

@@ -5,12 +5,15 @@ passed on with the address's next message, and at the end of a batch.
 """
 
 import cython
+import numpy as np
 from cython.cimports.nad_agent._c import NONE, SECOND, i64, memory_of, memset, u64
 from cython.cimports.nad_agent.decode import _link as link
 from cython.cimports.nad_agent.decode._link import Holder, HolderArray, LinkRecordRef
 from cython.cimports.nad_agent.tables._keys import Address, Key, is_ipv4, load_address, make_key
 from cython.cimports.nad_agent.tables.slots import Index
 
+from nad_agent.flows.records import Records
+from nad_agent.flows.streams import Stream
 from nad_agent.tables.memory import zeroed_table
 
 # For how long all of a holder's messages are passed on:
@@ -18,6 +21,10 @@ NEW_TIME = cython.declare(i64, 180 * SECOND)  # once it is new, pushes its claim
 HANDOVER_TIME = cython.declare(i64, 3_900_000_000)  # past the hour in which an owner may return
 REFRESH_TIME = cython.declare(i64, 1800 * SECOND)  # half of the hour that counts as an absence
 MAX_HOLDERS = 8192
+# Each holder's last repeat that was not passed on. It comes with the link messages.
+LAST_REPEATS = Stream(
+    "last repeats", np.dtype([("", "u4, u4, u4"), ("", "V16"), ("", "i8")]), MAX_HOLDERS
+)
 
 
 class Repeats:
@@ -25,7 +32,6 @@ class Repeats:
         self.index = Index(MAX_HOLDERS)
         self.array = zeroed_table(MAX_HOLDERS * cython.sizeof(Holder))
         self.holders = cython.cast(HolderArray, memory_of(self.array))
-        self.unsent: list[int] = []
         self.news = 0  # rules may then wait for anyone, so each holder is heard once more
 
     def find(self, record: LinkRecordRef, address: Address, adds: cython.bint) -> cython.int:
@@ -79,21 +85,18 @@ class Repeats:
             holder.passed = now
             holder.passed_sorts |= sort_bit
             return False
-        if not holder.is_unsent:
-            holder.is_unsent = True
-            self.unsent.append(slot)
+        holder.is_unsent = True
         return True
 
-    def take(self) -> list[tuple[tuple[int, int, int], bytes, int]]:
-        """The link, the address and the time of each last repeat that is not passed on yet."""
+    def take(self) -> Records:
+        """The link, the address and the time of each."""
         slot: cython.int
         repeats = []
-        for slot in self.unsent:
+        for slot in range(self.index.size):
             holder = cython.address(self.holders[slot])
-            key: Key = self.index.nodes[slot].key
-            holder.is_unsent = False
-            if holder.heard > holder.passed:
+            if holder.is_unsent and holder.heard > holder.passed:
+                key: Key = self.index.nodes[slot].key
                 address = (int(key.one.high) << 64 | int(key.one.low)).to_bytes(16)
                 repeats.append(((key.other.high, key.other.low, key.rest), address, holder.heard))
-        self.unsent = []
-        return repeats
+            holder.is_unsent = False
+        return np.array(repeats, LAST_REPEATS.record_type)

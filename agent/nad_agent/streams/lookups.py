@@ -72,6 +72,7 @@ class QuestionReader(Reader):
         self.skips_questions = stream is RESOLUTIONS
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         ends: EndpointsRef = cython.address(placed.packet.ends)
@@ -90,6 +91,7 @@ class QuestionReader(Reader):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_message(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         return 0
@@ -99,6 +101,7 @@ class QuestionReader(Reader):
 @cython.cclass
 class LookupReader(QuestionReader):
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_message(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         lookup: LookupRef = cython.cast(LookupRef, self.outbox.place())
@@ -117,6 +120,7 @@ class LookupReader(QuestionReader):
         return self.measure_answers(data, lookup)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def measure_answers(self, data: Bytes, lookup: LookupRef) -> cython.int:
         """Of text and other data, only the size and a hash are taken."""
@@ -150,11 +154,12 @@ class LookupReader(QuestionReader):
 @cython.cclass
 class ResolutionReader(QuestionReader):
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_message(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         """The answer section holds one chain of aliases, so its addresses are the question's."""
         message = cython.address(self.message)
-        if not message.flags & _RESPONSE:
+        if not (message.flags & _RESPONSE and message.answers):
             return 0
         resource = cython.declare(Resource)
         domains = cython.declare(Domains)

@@ -19,11 +19,11 @@ cdef class NameAnswers:
     cdef u64 name_hash, sender, forger, other
     cdef int port
 
-    cdef int read(self, Bytes data, PacketInFlowRef placed, AddressRanges home) except -1
-    cdef int read_dns(self, Bytes data, PacketInFlowRef placed, AddressRanges home) except -1
-    cdef int read_mdns(self, Bytes data, PacketInFlowRef placed) except -1
-    cdef bint read_answer(self, Bytes data) except -1
-    cdef bint is_local_host(self) noexcept
-    cdef void keep_first_label(self) noexcept
-    cdef QuestionRef recent(self, Key key, i64 now, bint is_asked) noexcept
-    cdef void fill(self, LinkRecordRef record, int sort) noexcept
+    cdef int read(self, Bytes data, PacketInFlowRef placed, AddressRanges home) except -1 nogil
+    cdef int read_dns(self, Bytes data, PacketInFlowRef placed, AddressRanges home) except -1 nogil
+    cdef int read_mdns(self, Bytes data, PacketInFlowRef placed) except -1 nogil
+    cdef bint read_answer(self, Bytes data) except -1 nogil
+    cdef bint is_local_host(self) noexcept nogil
+    cdef void keep_first_label(self) noexcept nogil
+    cdef QuestionRef recent(self, Key key, i64 now, bint is_asked) noexcept nogil
+    cdef void fill(self, LinkRecordRef record, int sort) noexcept nogil

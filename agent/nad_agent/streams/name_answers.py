@@ -118,10 +118,13 @@ class NameAnswers:
         for _ in range(message.answers + message.others):
             if not dns.read_resource(data, message, resource):
                 break
+            # A lifetime of zero takes the record back (10.1).
+            if not (found.ttl and dns.holds_address(message, resource)):
+                continue
+            given = cython.declare(Address)
+            dns.read_address(data, resource, cython.address(given))
             if (
-                found.ttl  # a lifetime of zero takes the record back (10.1)
-                and dns.holds_address(message, resource)
-                and same_address(dns.read_address(data, resource), self.address)
+                same_address(given, self.address)
                 and dns.read_name(data, message, found.name_at, name) != NONE
                 and self.is_local_host()
             ):
@@ -152,7 +155,7 @@ class NameAnswers:
                     return False
                 found.type, found.size, found.data_at = 1, 4, found.data_at + 2
             if dns.holds_address(message, resource):
-                self.address = dns.read_address(data, resource)
+                dns.read_address(data, resource, cython.address(self.address))
                 break
         if message.questions or not message.answers:
             return message.questions == 1
@@ -204,6 +207,7 @@ class NameAnswers:
 
 
 @cython.cfunc
+@cython.nogil
 def _is_private(address: Address, home: AddressRanges) -> cython.bint:
     is_nowhere: cython.bint = keys.is_ipv4(address) and address.low >> 24 & 0xFF in (0, 127)
     return is_nowhere or home.holds(address)

@@ -53,6 +53,7 @@ class _Tries:
         self.outbox, self.what, self.due = outbox, what, _NEVER
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def add(self, target: u64, least: cython.int, now: i64) -> cython.void:
         bit: u64 = cython.cast(u64, 1) << (target * cython.cast(u64, 0x9E3779B97F4A7C15) >> 58)
@@ -67,6 +68,7 @@ class _Tries:
             self.due = min(self.due, now + ANSWER_WAIT)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def advance(self, now: i64) -> cython.void:
         if now >= self.due:
@@ -76,6 +78,7 @@ class _Tries:
             self.end(now, self.latest)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def end(self, now: i64, end: i64) -> cython.void:
         if self.is_down:
@@ -84,6 +87,7 @@ class _Tries:
         self.is_down, self.due = False, _NEVER
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def report(self, now: i64, end: i64) -> cython.void:
         event: OutageEventRef = cython.cast(OutageEventRef, self.outbox.place())
@@ -109,6 +113,7 @@ class OutageReader(Reader):
         self.uplink, self.resolver = _Tries(self.outbox, UPLINK), _Tries(self.outbox, RESOLVER)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         packet: PacketRef = placed.packet
@@ -136,6 +141,7 @@ class OutageReader(Reader):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def may_answer(self, ends: EndpointsRef) -> cython.bint:
         """Not a peer that was silent while others answered, nor a port on which none ever has."""
@@ -148,6 +154,7 @@ class OutageReader(Reader):
         return bool(peer.answers == self.answers)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def note_first_answer(self, placed: PacketInFlowRef) -> cython.void:
         ends: EndpointsRef = cython.address(placed.packet.ends)
@@ -157,11 +164,13 @@ class OutageReader(Reader):
             self.has_answered[ends.source_port] = True
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def is_usual(self, resolver: Address) -> cython.bint:
         return not self.votes or same_address(resolver, self.usual_resolver)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def is_outside(self, address: Address) -> cython.bint:
         """Not multicast, broadcast or 0.0.0.0 either."""
@@ -170,6 +179,7 @@ class OutageReader(Reader):
         return 0 < address.high >> 56 < 255 and not self.home.holds(address)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def shows_uplink(self, placed: PacketInFlowRef) -> cython.bint:
         """A router that is cut off may still send resets and ICMP errors."""
@@ -188,6 +198,7 @@ class OutageReader(Reader):
         return is_opening and has_synced and is_ack and self.is_outside(ends.destination)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def note_response(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         ends: EndpointsRef = cython.address(placed.packet.ends)
@@ -209,6 +220,7 @@ class OutageReader(Reader):
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _peer_key(address: Address, port: u64) -> u64:
@@ -216,6 +228,7 @@ def _peer_key(address: Address, port: u64) -> u64:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _wants_answer(placed: PacketInFlowRef) -> cython.bint:

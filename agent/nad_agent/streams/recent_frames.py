@@ -1,10 +1,8 @@
 """Keeps the headers of the latest frames, so that an incident has packets from before its alert.
 
-Two buffers take turns. A full one ends the batch, so its frames are still there for that batch's
-alerts. Each group of hosts has a budget, so a flood or a download does not push out the rest.
+Each batch shows the buffer as far as it is filled. A full one ends the batch, and a new one begins.
+Each group of hosts has a budget, so a flood or a download does not push out the rest.
 """
-
-from typing import Any
 
 import cython
 import numpy as np
@@ -32,7 +30,8 @@ from cython.cimports.nad_agent.tables._keys import Address
 from cython.cimports.nad_agent.tables._rates import take_token
 
 from nad_agent.capture.frames import FRAME, Frames
-from nad_agent.flows.streams import Stream
+from nad_agent.flows.records import Records
+from nad_agent.flows.streams import Batch, Stream
 
 BUFFER_FRAMES = cython.declare(i64, 32_768)  # fewer would end batches too often on a busy link
 BUFFER_BYTES = cython.declare(i64, 2_000_000)
@@ -46,43 +45,67 @@ LATE_COST = cython.declare(i64, SECOND // 25)
 SAVINGS = cython.declare(i64, 6 * SECOND)
 
 
+_BYTES = "bytes of recent frames"
+
+
+class RecentFrames:
+    """The last two buffers, as the batches so far show them."""
+
+    def __init__(self) -> None:
+        self.turn = 0  # how many were full before the current one
+        self._previous = self._current = Frames(b"", np.empty(0, FRAME))
+
+    @property
+    def count(self) -> int:
+        return len(self._current.index)
+
+    def follow(self, batch: Batch) -> None:
+        if len(index := batch.of(RECENT_FRAMES)):
+            if _is_full(self.count, len(self._current.data)):
+                self._previous, self.turn = self._current, self.turn + 1
+            self._current = Frames(batch.records[_BYTES].data, index)
+
+    def since(self, turn: int, count: int) -> list[Frames]:
+        """What is left of the frames that came after `turn` and `count` had these values."""
+        return [
+            frames._replace(index=frames.index[count if its_turn == turn else 0 :])
+            for its_turn, frames in enumerate((self._previous, self._current), self.turn - 1)
+            if its_turn >= turn
+        ]
+
+
 @cython.final
 @cython.cclass
-class RecentFrames(Reader):
+class FrameKeeper(Reader):
     """Behind each kept frame lie two bytes of length, then that much of a DNS question."""
 
     keeps_names = cython.declare(cython.bint, visibility="public")  # DHCP and DNS
-    turn = cython.declare(i64, visibility="readonly")  # how often the buffers have changed places
-    count = cython.declare(i64, visibility="readonly")  # frames in the current one
+    count: i64
     size: i64
     data: WritableBytes
     index: FrameIndex
-    current: tuple[Any, Any]
-    previous: tuple[Any, Any]
-    previous_count: i64
+    buffer: tuple  # type: ignore[type-arg]
     spent: Budgets
 
     def __init__(self, stream: Stream) -> None:
         super().__init__(stream, 0)
         self.interests = ALL_PACKETS | ARP_FRAMES
-        self.current, self.previous = (
-            (np.empty(BUFFER_BYTES, np.uint8), np.empty(BUFFER_FRAMES, FRAME)) for _ in range(2)
-        )
-        self.data, self.index = self.current
+        self._begin_buffer()
 
-    def since(self, turn: int, count: int) -> list[Frames]:
-        """What is left of the frames that came after `turn` and `count` had these values."""
-        buffers = (
-            (self.turn - 1, self.previous, self.previous_count),
-            (self.turn, self.current, self.count),
-        )
-        return [
-            Frames(data.data, index[count if its_turn == turn else 0 : length])
-            for its_turn, (data, index), length in buffers
-            if its_turn >= turn
-        ]
+    def end_batch(self) -> dict[str, Records]:
+        data, index = self.buffer
+        filled = {self.stream_name: index[: self.count], _BYTES: data[: self.size]}
+        if self.outbox.is_full():
+            self._begin_buffer()
+        return filled
+
+    def _begin_buffer(self) -> None:
+        self.buffer = np.empty(BUFFER_BYTES, np.uint8), np.empty(BUFFER_FRAMES, FRAME)
+        self.data, self.index = self.buffer
+        self.count = self.size = self.outbox.count = 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         flow: FlowRef = placed.flow
@@ -108,6 +131,7 @@ class RecentFrames(Reader):
         return self.keep(data, placed.frame, length, question)
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_arp(self, data: Bytes, frame: FrameRef, packet: PacketRef, now: i64) -> cython.int:
         end: i64 = packet.arp_at + 28
@@ -119,13 +143,10 @@ class RecentFrames(Reader):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.inline
+    @cython.exceptval(-1, check=False)
     def keep(self, data: Bytes, frame: FrameRef, length: i64, question: i64) -> cython.int:
-        if self.is_full():
-            self.current, self.previous = self.previous, self.current
-            self.data, self.index = self.current
-            self.previous_count, self.count, self.size = self.count, 0, 0
-            self.turn += 1
         length = min(length, frame.captured, LONGEST_FRAME)
         question = min(question, frame.captured - length)
         kept: FrameRef = cython.address(self.index[self.count])
@@ -136,12 +157,14 @@ class RecentFrames(Reader):
         self.size += 2
         self.append(data, frame.offset + length, question)
         self.count += 1
-        if self.is_full():
+        if _is_full(self.count, self.size):
             self.outbox.place()
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.inline
+    @cython.exceptval(-1, check=False)
     def append(self, data: Bytes, at: i64, length: i64) -> cython.int:
         if length > 0:
             self.data[self.size + length - 1] = data[at + length - 1]  # checks both ends' bounds
@@ -149,15 +172,17 @@ class RecentFrames(Reader):
             self.size += length
         return 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.exceptval(check=False)
-    def is_full(self) -> cython.bint:
-        room: i64 = BUFFER_BYTES - self.size
-        return self.count == BUFFER_FRAMES or room < LONGEST_FRAME + 2 + LONGEST_QUESTION
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def _is_full(count: i64, size: i64) -> cython.bint:
+    return count == BUFFER_FRAMES or size + LONGEST_FRAME + 2 + LONGEST_QUESTION > BUFFER_BYTES
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _group(address: Address) -> i64:
@@ -165,6 +190,7 @@ def _group(address: Address) -> i64:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_dhcp(port: cython.int) -> cython.bint:
@@ -172,6 +198,7 @@ def _is_dhcp(port: cython.int) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 def _icmp_headers(data: Bytes, frame: FrameRef, packet: PacketRef) -> i64:
     """Neighbour discovery whole; of an error, the quoted IP header and 8 bytes more (RFC 792)."""
     sort: cython.int = packet.ends.icmp_type
@@ -183,3 +210,7 @@ def _icmp_headers(data: Bytes, frame: FrameRef, packet: PacketRef) -> i64:
     if sort in (3, 4, 5, 11, 12) and quote < frame.captured:
         return min(packet.payload, 4 * (data[frame.offset + quote] & 0x0F) + 8)
     return 0
+
+
+# Whoever wants the stream supplies the reader.
+RECENT_FRAMES = Stream("recent frames", FRAME, 1)

@@ -39,6 +39,7 @@ class ResumptionReader(Reader):
         self.exchanges = cython.cast(ExchangeArray, memory_of(self.array))
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         payload: u32 = placed.packet.payload

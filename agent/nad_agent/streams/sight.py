@@ -47,6 +47,7 @@ class SightReader(Reader):
         return False
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_packet(self, data: Bytes, placed: PacketInFlowRef) -> cython.int:
         self.saw_frame = placed.now
@@ -61,6 +62,7 @@ class SightReader(Reader):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def on_arp(self, data: Bytes, frame: FrameRef, packet: PacketRef, now: i64) -> cython.int:
         self.saw_frame = now
@@ -70,7 +72,7 @@ class SightReader(Reader):
         sort = read_arp(data, start + packet.arp_at, start + frame.captured, cython.address(record))
         sender: Address = load_address(record.address)
         target: Address = load_address(record.peer)
-        if not (sender.low & 0xFFFFFFFF and self.are_others(sender, target)):  # 0.0.0.0 probes
+        if not (sender.low << 32 and self.are_others(sender, target)):  # 0.0.0.0 probes
             return 0
         slot: cython.int = target.low & 255
         if sort == link.QUESTION:
@@ -81,6 +83,7 @@ class SightReader(Reader):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def are_others(self, one: Address, other: Address) -> cython.bint:
         return not (self.own.holds(one) or self.own.holds(other))

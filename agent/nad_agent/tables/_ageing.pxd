@@ -2,7 +2,7 @@
 
 from nad_agent._c cimport i64, memcpy, memset
 
-cdef inline void roll(void* current, void* previous, size_t size, i64 periods) noexcept:
+cdef inline void roll(void* current, void* previous, size_t size, i64 periods) noexcept nogil:
     """Move on by one period or more."""
     if periods == 1:
         memcpy(previous, current, size)

@@ -10,13 +10,13 @@ cdef struct Allowance:  # of one key in a `Limiter`
 
 ctypedef Allowance* AllowanceArray
 
-cdef inline bint has_token(i64 spent, i64 now, i64 savings) noexcept:
+cdef inline bint has_token(i64 spent, i64 now, i64 savings) noexcept nogil:
     return spent < now + savings
 
-cdef inline void spend(i64* spent, i64 now, i64 cost) noexcept:
+cdef inline void spend(i64* spent, i64 now, i64 cost) noexcept nogil:
     spent[0] = max(spent[0], now) + cost
 
-cdef inline bint take_token(i64* spent, i64 now, i64 cost, i64 savings) noexcept:
+cdef inline bint take_token(i64* spent, i64 now, i64 cost, i64 savings) noexcept nogil:
     if not has_token(spent[0], now, savings):
         return False
     spend(spent, now, cost)

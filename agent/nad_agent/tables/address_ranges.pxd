@@ -8,4 +8,4 @@ cdef class AddressRanges:
     cdef RangeArray ranges
     cdef i64 ipv4_count, count
 
-    cdef bint holds(self, Address address) noexcept
+    cdef bint holds(self, Address address) noexcept nogil

@@ -5,7 +5,7 @@ from ipaddress import IPv4Network, IPv6Network, collapse_addresses
 
 import cython
 import numpy as np
-from cython.cimports.nad_agent._c import Bytes, i64, memory_of, span
+from cython.cimports.nad_agent._c import Bytes, WritableBytes, i64, memory_of, span
 from cython.cimports.nad_agent.tables._keys import (
     Address,
     Octets,
@@ -13,6 +13,7 @@ from cython.cimports.nad_agent.tables._keys import (
     is_ipv4,
     load_address,
 )
+from numpy.typing import NDArray
 
 from nad_agent.policy import Network
 from nad_agent.tables.addresses import as_number
@@ -32,6 +33,16 @@ class AddressRanges:
     def __contains__(self, packed: Bytes) -> bool:
         return self.holds(load_address(cython.cast(Octets, span(packed, 0, 16))))
 
+    def holds_each(self, addresses: NDArray[np.void]) -> NDArray[np.bool_]:
+        """Of 16 bytes each."""
+        packed: Bytes = addresses.tobytes()
+        answers = np.empty(len(addresses), np.uint8)
+        flags: WritableBytes = answers
+        row: i64
+        for row in range(len(flags)):
+            flags[row] = self.holds(load_address(cython.cast(Octets, span(packed, 16 * row, 16))))
+        return answers.view(np.bool_)
+
     def holds(self, address: Address) -> cython.bint:
         start: i64 = 0 if is_ipv4(address) else self.ipv4_count
         stop: i64 = self.ipv4_count if is_ipv4(address) else self.count
@@ -47,6 +58,7 @@ class AddressRanges:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_before(one: Address, other: Address) -> cython.bint:

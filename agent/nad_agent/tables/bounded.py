@@ -25,7 +25,8 @@ class BoundedDict(OrderedDict[K, V]):
                 self._on_evict(*evicted)
 
     def renew(self, key: K, value: V) -> V:
-        self[key] = value
+        if key not in self or self[key] is not value:  # setting it would run Python
+            self[key] = value
         self.move_to_end(key)
         return value
 

@@ -14,8 +14,8 @@ cdef class Limiter:
     cdef bint has_reserve
     cdef u32 unadmitted
 
-    cdef bint knows(self, KeyRef key) noexcept
-    cdef u32 admit(self, KeyRef key, i64 now) noexcept
-    cdef int remember(self, KeyRef key, i64 now) noexcept
-    cdef int add(self, KeyRef key, i64 now) noexcept
-    cdef void keep(self, int slot, i64 now) noexcept
+    cdef bint knows(self, KeyRef key) noexcept nogil
+    cdef u32 admit(self, KeyRef key, i64 now) noexcept nogil
+    cdef int remember(self, KeyRef key, i64 now) noexcept nogil
+    cdef int add(self, KeyRef key, i64 now) noexcept nogil
+    cdef void keep(self, int slot, i64 now) noexcept nogil

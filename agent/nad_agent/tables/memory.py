@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 # Past this, a table that is not sparse gets huge pages: they save time, but each is 2 MB.
 _IN_SMALL_PAGES = 1 << 20
 _KEPT_HEAP = 16 << 20
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from <malloc.h>
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from <malloc.h>
 
 
 def zeroed_table(
@@ -31,6 +31,7 @@ def keep_freed_heap() -> None:
     with suppress(AttributeError):  # another C library
         for setting in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(setting, _KEPT_HEAP)
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)  # or each thread would keep a heap of its own
 
 
 def release_freed_heap() -> None:

@@ -15,19 +15,19 @@ cdef class Index:
     cdef IntArray buckets
     cdef tuple arrays
 
-    cdef void spread(self, int room) noexcept
-    cdef inline void link(self, int slot) noexcept
-    cdef u32 hash(self, KeyRef key) noexcept
-    cdef inline u32 bucket(self, int slot) noexcept
-    cdef int find(self, KeyRef key) noexcept
-    cdef int find_hashed(self, KeyRef key, u32 hashed) noexcept
-    cdef u32 warm_bucket(self, KeyRef key) noexcept
-    cdef int warm_node(self, u32 hashed) noexcept
-    cdef int warm(self, KeyRef key, int lane) noexcept
-    cdef int warm_removals(self, LinkArray links, int slot) noexcept
-    cdef int add(self, KeyRef key) noexcept
-    cdef int recycle(self, KeyRef key) noexcept
-    cdef void remove(self, int slot) noexcept
+    cdef void spread(self, int room) noexcept nogil
+    cdef inline void link(self, int slot) noexcept nogil
+    cdef u32 hash(self, KeyRef key) noexcept nogil
+    cdef inline u32 bucket(self, int slot) noexcept nogil
+    cdef int find(self, KeyRef key) noexcept nogil
+    cdef int find_hashed(self, KeyRef key, u32 hashed) noexcept nogil
+    cdef u32 warm_bucket(self, KeyRef key) noexcept nogil
+    cdef int warm_node(self, u32 hashed) noexcept nogil
+    cdef int warm(self, KeyRef key, int lane) noexcept nogil
+    cdef int warm_removals(self, LinkArray links, int slot) noexcept nogil
+    cdef int add(self, KeyRef key) noexcept nogil
+    cdef int recycle(self, KeyRef key) noexcept nogil
+    cdef void remove(self, int slot) noexcept nogil
 
 @cython.final
 cdef class Queues:
@@ -35,6 +35,6 @@ cdef class Queues:
     cdef int[16] heads, tails, sizes
     cdef object array
 
-    cdef void append(self, int queue, int slot) noexcept
-    cdef void remove(self, int slot) noexcept
-    cdef int queue_of(self, int slot) noexcept
+    cdef void append(self, int queue, int slot) noexcept nogil
+    cdef void remove(self, int slot) noexcept nogil
+    cdef int queue_of(self, int slot) noexcept nogil

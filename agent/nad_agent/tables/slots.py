@@ -133,7 +133,10 @@ class Index:
         """Add an absent key, in place of the oldest if need be. For indexes that only grow."""
         if self.size == self.capacity:
             self.remove(self.turn)
-            self.turn = (self.turn + 1) % self.capacity
+            self.turn = self.turn + 1 if self.turn + 1 < self.capacity else 0
+            if self.turn + 8 < self.capacity:  # fetch ahead for the removals to come
+                prefetch(cython.address(self.buckets[self.bucket(self.turn + 8)]))
+                prefetch(cython.address(self.nodes[self.buckets[self.bucket(self.turn + 4)]]))
         return self.add(key)
 
     def remove(self, slot: cython.int) -> cython.void:
@@ -151,6 +154,7 @@ class Index:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def _bucket_bits(keys: u64) -> cython.int:
     """For four buckets or more to a key."""
@@ -161,6 +165,7 @@ def _bucket_bits(keys: u64) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _pair(word: u64, first: u64, second: u64) -> u64:

@@ -109,10 +109,7 @@ def take_snapshots(
     on_snapshots: Callable[[Records], None],
     streams: Collection[Stream],
 ) -> int:
-    """Hands on all that the agent would score, each array valid only during the call.
-
-    Returns the number of flows.
-    """
+    """Hands on all that the agent would score. Returns the number of flows."""
     meter = Meter(MAX_FLOWS, None, lambda batch: on_snapshots(batch.of(SNAPSHOTS)))
     meter.watch(streams)
     for frames in batches:

@@ -51,7 +51,7 @@ class ForgedAnswers:
 
     def judge_second_answer(self, message: LinkMessage) -> Finding[Statement]:
         if self._spoofing.is_forger(message.mac, message.time):  # so the question went to it
-            message = message._replace(sender=message.mac, mac=message.sender, address=NO_IPV4)
+            message = message.but(sender=message.mac, mac=message.sender, address=NO_IPV4)
         name = message.name.lower()
         answers = self._add(message.sender, message, name)
         given = "one" if message.address in UNSPECIFIED else unpacked(message.address)
@@ -102,9 +102,7 @@ class ForgedAnswers:
             f"they include {some_named(self._site.devices, answers.subjects, message.time)}",
             f"the latest host to be refused is {mac_text(check.sender)}",
         )
-        return self._report(
-            message._replace(peer=message.address), answers, "address denial", evidence
-        )
+        return self._report(message.but(peer=message.address), answers, "address denial", evidence)
 
     def _add(self, key: object, message: LinkMessage, subject: bytes) -> Answers:
         now, answers = message.time, self._answers.get(key)
@@ -122,7 +120,7 @@ class ForgedAnswers:
         answers.is_reported, answers.told[message.peer] = True, None
         sender, unknown = answers.sender, NO_IPV4 if is_ipv4(message.peer) else NO_IPV6
         expression = "icmp6 and (ip6[40] = 135 or ip6[40] = 136)"
-        description = on_link(message._replace(address=unknown), expression)(
+        description = on_link(message.but(address=unknown), expression)(
             kind=SPOOFING,
             title=title,
             severity=Severity.HIGH if sender else Severity.MEDIUM,

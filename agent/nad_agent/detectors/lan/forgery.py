@@ -67,7 +67,7 @@ class Forgery:
         if not is_ipv4(address) and station.own_ipv4 not in UNSPECIFIED:
             evidence.append(f"the sender is also {named(devices, station.own_ipv4, now)}")
         expression = " or ".join(map(_claims_on, [address, *others][:MOST_NAMED]))
-        return on_link(self.latest._replace(address=address), expression)(
+        return on_link(self.latest.but(address=address), expression)(
             kind=SPOOFING,
             title="ARP spoofing" if is_ipv4(address) else "neighbour spoofing",
             severity=Severity.HIGH if is_gateway else Severity.MEDIUM,

@@ -93,7 +93,7 @@ class RogueServers:
             if other.is_heard and is_named:
                 return None
         given = {Setting(Given.NETWORK, request.address): True}
-        is_noted = self._note(role, address, request._replace(sender=mac), given)
+        is_noted = self._note(role, address, request.but(sender=mac), given)
         return self._verdict(role, address, request.time) if is_noted else None
 
     def hear(self, message: LinkMessage) -> list[Finding[Statement] | None]:

@@ -98,7 +98,7 @@ class Spoofing:
         if message.sender != message.mac:
             is_taken = forgery is not None and address in forgery.taken
             if _gives_back(claims, message, station) and not is_taken:
-                message = message._replace(mac=message.sender, total=0)  # one more of its rounds
+                message = message.but(mac=message.sender, total=0)  # one more of its rounds
             elif is_taken or (message.mac, message.mac) in claims.claimants:
                 return None
         claimant = claims.note(message)
@@ -180,9 +180,7 @@ class Spoofing:
         is_aimed = suspect.aimed_rounds(dispute.now) >= AIMED_ROUNDS
         if not (suspect.latest and has_own and is_aimed and dispute.is_forged()):
             return None
-        return self._report(
-            suspect.latest._replace(time=dispute.now), suspect, suspect.sender, taken
-        )
+        return self._report(suspect.latest.but(time=dispute.now), suspect, suspect.sender, taken)
 
     def _judge_ownerless(
         self, message: LinkMessage, claims: Claims, claimant: Claimant, forgery: Forgery | None

@@ -218,7 +218,7 @@ class Starvation:
             if has_room and client.is_spoken_for:
                 episode.senders[sender] += client.request.total
         pool.made_up.clear()
-        description = self._describe(request._replace(time=now), pool, episode)
+        description = self._describe(request.but(time=now), pool, episode)
         return state_incident(
             now, description, key=(STARVATION, request.link, request.port), hold=HOLD
         )

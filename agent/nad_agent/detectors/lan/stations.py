@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from nad_agent import DAY
+from nad_agent.network.device import Device
 from nad_agent.network.table import DeviceTable
 from nad_agent.streams.link_messages import NO_IPV4, NO_IPV6, LinkMessage, Sort
 from nad_agent.tables.addresses import is_ipv4
@@ -71,7 +72,9 @@ class Stations:
         self.routers: dict[int, Station] = {}
 
     def get(self, mac: int) -> Station | None:
-        device = self._devices.by_mac.at(mac, self.now)
+        return self._find(mac, self._devices.by_mac.at(mac, self.now))
+
+    def _find(self, mac: int, device: Device | None) -> Station | None:
         station: Station | None = device.attached.get(Station) if device else None
         return station if station and station.mac == mac else self.strangers.get(mac)
 
@@ -80,8 +83,11 @@ class Stations:
 
     def entry(self, mac: int) -> Station:
         """Made, if there is none."""
-        station = self.get(mac) or self.strangers.renew(mac, self.routers.get(mac) or Station(mac))
-        if device := self._devices.by_mac.at(mac, self.now):
+        device = self._devices.by_mac.at(mac, self.now)
+        station = self._find(mac, device) or self.strangers.renew(
+            mac, self.routers.get(mac) or Station(mac)
+        )
+        if device:
             device.attached[Station] = station
         return station
 

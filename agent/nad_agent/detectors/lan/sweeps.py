@@ -90,7 +90,7 @@ class Sweeps:
                 self._begin_sweep(message, station, asker)
             elif not asker.is_due and self._covers_subnet(message, asker):
                 asker.is_due = True
-                self.deadlines.append((message._replace(time=now + ANSWER_TIME), station, asker))
+                self.deadlines.append((message.but(time=now + ANSWER_TIME), station, asker))
         asker.last = now
         return self._verdict(message, asker.sweep) if asker.sweep else None
 
@@ -103,7 +103,7 @@ class Sweeps:
                 yield found
 
     def finish(self, now: int) -> Iterator[Finding[Statement]]:
-        self.deadlines = deque((due[0]._replace(time=now), *due[1:]) for due in self.deadlines)
+        self.deadlines = deque((due[0].but(time=now), *due[1:]) for due in self.deadlines)
         return self.due_before(now + 1)
 
     def _covers_subnet(self, message: LinkMessage, asker: Asker) -> bool:

@@ -18,6 +18,7 @@ DHCP_NAMES = {DHCP_PORT: "DHCP", DHCPV6_PORT: "DHCPv6"}
 
 def on_link(message: LinkMessage, expression: str = "") -> "partial[Description]":
     """A description up to that message, with this tcpdump expression unless it is UDP."""
+    interface, vlans, _ = message.link
     version = 4 if is_ipv4(message.address) else 6
     expression = f"udp port {message.port}" if message.port else expression
     return partial(
@@ -26,8 +27,8 @@ def on_link(message: LinkMessage, expression: str = "") -> "partial[Description]
         protocol=UDP if message.port else "ARP" if version == 4 else ICMPV6,
         detectors=(LAN,),
         score=1.0,
-        filter=_wrapped(message) if message.wrapped_at else with_vlans(expression, message.vlans),
-        framing=Framing(message.interface, message.vlans, version),
+        filter=_wrapped(message) if message.wrapped_at else with_vlans(expression, vlans),
+        framing=Framing(interface, vlans, version),
         is_on_link=True,
     )
 

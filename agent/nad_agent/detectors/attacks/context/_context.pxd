@@ -146,7 +146,7 @@ cdef struct Subnet:
 ctypedef Subnet* SubnetRef
 ctypedef Subnet* SubnetArray
 
-cdef inline Key channel_key(FlowRef flow, bint is_reversed) noexcept:
+cdef inline Key channel_key(FlowRef flow, bint is_reversed) noexcept nogil:
     cdef bint swap = flow.began_backward != is_reversed
     cdef Address source = flow.ends.destination if swap else flow.ends.source
     cdef Address destination = flow.ends.source if swap else flow.ends.destination
@@ -157,35 +157,35 @@ cdef inline Key channel_key(FlowRef flow, bint is_reversed) noexcept:
     destination = in_network(destination, flow.ends.vni)
     return make_key(source, destination, port << 16 | flow.ends.protocol << 8)
 
-cdef inline Key scope_key(KeyRef channel, int scope) noexcept:
+cdef inline Key scope_key(KeyRef channel, int scope) noexcept nogil:
     cdef Address source = no_address() if scope in (DESTINATION, SERVICE) else channel.one
     cdef Address destination = no_address() if scope in (SOURCE, SWEEP) else channel.other
     cdef u64 service = channel.rest if scope in (SERVICE, SWEEP, CHANNEL) else 0
     return make_key(source, destination, service | scope)
 
-cdef inline bint is_rejected(FlowRef flow) noexcept:
+cdef inline bint is_rejected(FlowRef flow) noexcept nogil:
     """The server said the same thing twice, with one message at most after it."""
     cdef u16* replies = flow.dialogue.replies
     return replies[1] != 0 and (replies[0] == replies[1] or replies[1] == replies[2])
 
-cdef inline bint is_other_request(FlowRef flow, u64 last_sent, u64 last_served) noexcept:
+cdef inline bint is_other_request(FlowRef flow, u64 last_sent, u64 last_served) noexcept nogil:
     """As another password is. A signature in TLS may differ by a few bytes."""
     cdef i64 more_sent = flow.counted.bytes_out - last_sent
     cdef i64 more_served = flow.counted.bytes_in - last_served
     cdef bint is_same_answer = last_served != 0 and -SIGNATURE_SLACK <= more_served <= SIGNATURE_SLACK
     return is_same_answer and more_sent != 0 and -PASSWORD_SLACK <= more_sent <= PASSWORD_SLACK
 
-cdef inline bint is_next_door(u64 host, u64 other) noexcept:
+cdef inline bint is_next_door(u64 host, u64 other) noexcept nogil:
     """Another host of the same /24."""
     return 0 < host ^ other < 256
 
-cdef inline u64 recent_packets(ScopeRef scope) noexcept:
+cdef inline u64 recent_packets(ScopeRef scope) noexcept nogil:
     return scope.recent.current.packets_out + scope.recent.previous.packets_out
 
-cdef inline u32 flows_in(WindowRef window) noexcept:
+cdef inline u32 flows_in(WindowRef window) noexcept nogil:
     return window.current.flows + window.previous.flows
 
-cdef inline u32 recent_flows(ScopeRef scope) noexcept:
+cdef inline u32 recent_flows(ScopeRef scope) noexcept nogil:
     return flows_in(&scope.recent)
 
 cdef inline object sample_snapshot():

@@ -16,20 +16,20 @@ cdef class HostContext:
     cdef int[6] held_slots
     cdef i64 recent_period, past_period
 
-    cdef void set_time(self, i64 now) noexcept
-    cdef void count(self, FlowRef flow, KeyRef channel, IncrementRef increment, bint is_final) noexcept
-    cdef ScopeRef destination_of(self, FlowRef flow) noexcept
-    cdef ScopeRef service_of(self, FlowRef flow) noexcept
-    cdef void describe(self, FlowRef flow, SnapshotRef snapshot) noexcept
-    cdef void warm(self, KeyRef channel) noexcept
-    cdef void warm_reverse(self, KeyRef channel) noexcept
-    cdef void hold(self, KeyRef channel) noexcept
-    cdef void requeue(self, FlowRef flow) noexcept
-    cdef void hold_scope(self, KeyRef channel, int number) noexcept
-    cdef void fold(self, int number, int wider) noexcept
-    cdef void unfold(self, int number, int wider) noexcept
-    cdef ScopeRef find(self, KeyRef channel, int number) noexcept
-    cdef ScopeRef find_pair(self, KeyRef channel, ScopeRef source) noexcept
-    cdef ScopeRef find_at_port(self, KeyRef channel, int number, ScopeRef wider) noexcept
-    cdef ScopeRef rolled(self, int slot) noexcept
-    cdef int add(self, KeyRef key) noexcept
+    cdef void set_time(self, i64 now) noexcept nogil
+    cdef void count(self, FlowRef flow, KeyRef channel, IncrementRef increment, bint is_final) noexcept nogil
+    cdef ScopeRef destination_of(self, FlowRef flow) noexcept nogil
+    cdef ScopeRef service_of(self, FlowRef flow) noexcept nogil
+    cdef void describe(self, FlowRef flow, SnapshotRef snapshot) noexcept nogil
+    cdef void warm(self, KeyRef channel) noexcept nogil
+    cdef void warm_reverse(self, KeyRef channel) noexcept nogil
+    cdef void hold(self, KeyRef channel) noexcept nogil
+    cdef void requeue(self, FlowRef flow) noexcept nogil
+    cdef void hold_scope(self, KeyRef channel, int number) noexcept nogil
+    cdef void fold(self, int number, int wider) noexcept nogil
+    cdef void unfold(self, int number, int wider) noexcept nogil
+    cdef ScopeRef find(self, KeyRef channel, int number) noexcept nogil
+    cdef ScopeRef find_pair(self, KeyRef channel, ScopeRef source) noexcept nogil
+    cdef ScopeRef find_at_port(self, KeyRef channel, int number, ScopeRef wider) noexcept nogil
+    cdef ScopeRef rolled(self, int slot) noexcept nogil
+    cdef int add(self, KeyRef key) noexcept nogil

@@ -260,6 +260,7 @@ class HostContext:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def _read(scope: ScopeRef, number: cython.int, context: ContextRef) -> cython.void:
     if not scope:
@@ -275,6 +276,7 @@ def _read(scope: ScopeRef, number: cython.int, context: ContextRef) -> cython.vo
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _past_flows(scope: ScopeRef) -> u32:
@@ -282,6 +284,7 @@ def _past_flows(scope: ScopeRef) -> u32:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _stand_in(crowded: ContextRef, own: ContextRef) -> cython.void:

@@ -87,6 +87,7 @@ def is_port_scan(context: HostContext) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_download(flow: FlowRef) -> cython.bint:
@@ -102,6 +103,7 @@ def _is_download(flow: FlowRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_minor(part: ScopeRef, whole: ScopeRef) -> cython.bint:
@@ -109,6 +111,7 @@ def _is_minor(part: ScopeRef, whole: ScopeRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_unconnected(scope: ScopeRef) -> cython.bint:
@@ -117,6 +120,7 @@ def _is_unconnected(scope: ScopeRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _ports(window: WindowRef) -> u64:
@@ -124,6 +128,7 @@ def _ports(window: WindowRef) -> u64:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _peers(window: WindowRef) -> u64:

@@ -34,18 +34,21 @@ def login_repeats(flow: FlowRef) -> u32:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def _server_port(flow: FlowRef) -> u32:
     return flow.ends.source_port if flow.began_backward else flow.ends.destination_port
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def _is_mail(port: u32) -> cython.bint:
     return port in (25, 110, 143, 465, 587, 993, 995)
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def _opens_as_ssh(flow: FlowRef) -> cython.bint:
     return (

@@ -13,11 +13,11 @@ cdef class LongMemory:
     cdef object array
     cdef i64 period
 
-    cdef void set_time(self, i64 now) noexcept
-    cdef void warm(self, KeyRef channel, int stop) noexcept
-    cdef bint count_probe(self, FlowRef flow, KeyRef channel, bint is_fast) noexcept
-    cdef bint count_session(self, FlowRef flow, KeyRef channel, bint is_format_2) noexcept
-    cdef LongScopeRef count(self, FlowRef flow, KeyRef channel, int scope, bint is_suspect) noexcept
-    cdef LongScopeRef rolled(self, int slot) noexcept
-    cdef int add(self, KeyRef key) noexcept
-    cdef void read(self, KeyRef channel, int scope, LongCountsRef counts) noexcept
+    cdef void set_time(self, i64 now) noexcept nogil
+    cdef void warm(self, KeyRef channel, int stop) noexcept nogil
+    cdef bint count_probe(self, FlowRef flow, KeyRef channel, bint is_fast) noexcept nogil
+    cdef bint count_session(self, FlowRef flow, KeyRef channel, bint is_format_2) noexcept nogil
+    cdef LongScopeRef count(self, FlowRef flow, KeyRef channel, int scope, bint is_suspect) noexcept nogil
+    cdef LongScopeRef rolled(self, int slot) noexcept nogil
+    cdef int add(self, KeyRef key) noexcept nogil
+    cdef void read(self, KeyRef channel, int scope, LongCountsRef counts) noexcept nogil

@@ -48,6 +48,7 @@ def is_routine(context: HostContext, flow: FlowRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _has_like_answers(channel: ScopeRef) -> cython.bint:
@@ -59,6 +60,7 @@ def _has_like_answers(channel: ScopeRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _has_grown(scope: ScopeRef) -> cython.bint:

@@ -16,13 +16,13 @@ cdef class Sampler(Reader):
     cdef int chosen_count, chosen_done
     cdef i64 common_budget, reserve_budget, grace
 
-    cdef void warm(self, FlowRef flow) noexcept
-    cdef void warm_snapshot(self, FlowRef flow) noexcept
-    cdef void before_turn(self, FlowRef flow) noexcept
-    cdef bint on_increment(self, FlowRef flow, CountsRef counts, u32 new_facts, i64 now, bint is_final) noexcept
-    cdef bint after_reviews(self, i64 now, i64 activity_count) noexcept
-    cdef bint review(self, FlowRef flow, IncrementRef increment, i64 now, bint is_final) noexcept
-    cdef bint count(self, FlowRef flow, IncrementRef increment, i64 now, bint is_final) noexcept
-    cdef bint can_afford(self, FlowRef flow, i64 now) noexcept
-    cdef bint can_spare(self, FlowRef flow, i64 now, bint is_first, bint is_suspect) noexcept
-    cdef void take(self, FlowRef flow, i64 now, SnapshotRef snapshot) noexcept
+    cdef void warm(self, FlowRef flow) noexcept nogil
+    cdef void warm_snapshot(self, FlowRef flow) noexcept nogil
+    cdef void before_turn(self, FlowRef flow) noexcept nogil
+    cdef bint on_increment(self, FlowRef flow, CountsRef counts, u32 new_facts, i64 now, bint is_final) noexcept nogil
+    cdef bint after_reviews(self, i64 now, i64 activity_count) noexcept nogil
+    cdef bint review(self, FlowRef flow, IncrementRef increment, i64 now, bint is_final) noexcept nogil
+    cdef bint count(self, FlowRef flow, IncrementRef increment, i64 now, bint is_final) noexcept nogil
+    cdef bint can_afford(self, FlowRef flow, i64 now) noexcept nogil
+    cdef bint can_spare(self, FlowRef flow, i64 now, bint is_first, bint is_suspect) noexcept nogil
+    cdef void take(self, FlowRef flow, i64 now, SnapshotRef snapshot) noexcept nogil

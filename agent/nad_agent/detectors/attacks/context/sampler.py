@@ -279,6 +279,7 @@ class Sampler(Reader):
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_link_upkeep(flow: FlowRef) -> cython.bint:
@@ -291,6 +292,7 @@ def _is_link_upkeep(flow: FlowRef) -> cython.bint:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _is_round(count: u32) -> cython.bint:

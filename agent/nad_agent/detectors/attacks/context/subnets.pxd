@@ -14,6 +14,6 @@ cdef class Subnets:
     cdef SubnetRef held
     cdef Key held_key
 
-    cdef bint count(self, FlowRef flow, KeyRef channel, CountsRef increment, i64 period) noexcept
-    cdef void describe(self, FlowRef flow, KeyRef channel, LoadRef load) noexcept
-    cdef void hold(self, FlowRef flow, KeyRef channel) noexcept
+    cdef bint count(self, FlowRef flow, KeyRef channel, CountsRef increment, i64 period) noexcept nogil
+    cdef void describe(self, FlowRef flow, KeyRef channel, LoadRef load) noexcept nogil
+    cdef void hold(self, FlowRef flow, KeyRef channel) noexcept nogil

@@ -104,6 +104,7 @@ class Subnets:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _vote(vote: VoteRef, value: u32) -> cython.bint:

@@ -104,6 +104,7 @@ def sum_periods(scope: ScopeRef, context: ContextRef) -> cython.void:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _roll(window: WindowRef, period: i64) -> cython.void:
@@ -113,6 +114,7 @@ def _roll(window: WindowRef, period: i64) -> cython.void:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _sum(window: WindowRef, counts: CountsRef) -> cython.void:
@@ -123,6 +125,7 @@ def _sum(window: WindowRef, counts: CountsRef) -> cython.void:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _add(counts: CountsRef, more: CountsRef) -> cython.void:
@@ -139,6 +142,7 @@ def _add(counts: CountsRef, more: CountsRef) -> cython.void:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def _add_traits(traits: FlowTraitsRef, more: FlowTraitsRef) -> cython.void:
