@@ -1,9 +1,12 @@
 """`make bench`, or `python -m benchmarks PART...` for some parts."""
 
 import argparse
+import compileall
 import tempfile
 from pathlib import Path
 
+import nad_agent
+import nad_training
 from benchmarks import console, growth, history, interfaces, live, speed
 from benchmarks.captures import Captures
 
@@ -30,6 +33,9 @@ def main() -> None:
         parser.error(f"no such part: {', '.join(unknown)}")
     if not (args.data / "tools/make_load.py").is_file():
         parser.error(f"{args.data} has no tools/make_load.py; name the folder with --data")
+    # As an installed package has it; a checkout may be set to keep no bytecode.
+    for package in (nad_agent, nad_training):
+        compileall.compile_dir(package.__path__[0], quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         captures = Captures(args.data, args.captures or Path(scratch, "captures"), Path(scratch))
         for name in args.parts or PARTS:

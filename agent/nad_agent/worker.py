@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 SWITCH_SECONDS = 0.00005  # for which the thread that meters may wait for the interpreter
-MAX_WAITING_BYTES = 6_000_000
+MAX_WAITING_BYTES = 12_000_000  # with half as much, a burst of work for one core idles the other
 CALL_BYTES = 10_000  # so that empty calls cannot pile up either
 
 

@@ -18,6 +18,10 @@ from nad_agent.detectors.latency.series_table import (
     WINDOW,
     SeriesTable,
 )
+from nad_agent.sensor import Sensor
+from nad_agent.settings import SensorSettings
+from nad_agent.state.keeper import StateKeeper
+from nad_agent.state.saved import save_state, state_path
 from nad_agent.streams.handshakes import HANDSHAKE
 from support.handshakes import SECOND, connections, incidents, merged, office, steady
 
@@ -137,3 +141,17 @@ def test_nonsense_is_refused_and_changes_nothing(damage):
     with pytest.raises(ValueError, match="invalid latency baselines"):
         detector.restore(LatencyState(broken))
     assert detector.export() == state
+
+
+def test_a_whole_file_of_nonsense_is_set_aside_and_stops_no_start(tmp_path, caplog):
+    disordered = baseline.Measures(3, 2, 1, 4, 0, 0)
+    broken = {
+        server: msgspec.structs.replace(each, usual=disordered)
+        for server, each in trained().export().baselines.items()
+    }
+    sensor = Sensor(SensorSettings(("wigner",)), print)
+    form = sensor.detectors[-1].state_format
+    save_state(tmp_path, form, LatencyState(broken))
+    StateKeeper(tmp_path, sensor)
+    assert "percentiles are out of order" in caplog.text
+    assert not state_path(tmp_path, form).exists()

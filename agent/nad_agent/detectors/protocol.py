@@ -63,4 +63,4 @@ class Detector(Protocol):
         return None
 
     def restore_state(self, state: Any) -> None:  # noqa: ANN401
-        """Before the first packet, in any version of `state_format`."""
+        """Before the first packet, in any version of `state_format`. `ValueError` refuses it."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from nad_agent.errors import NadError
 from nad_agent.sensor import Sensor
 from nad_agent.state.replays import forget_earlier_state
-from nad_agent.state.saved import load_state, save_state
+from nad_agent.state.saved import load_state, reject_state, save_state, state_path
 
 # A young sensor learns fast, so saves start close together and spread out.
 FIRST_SAVE_SECONDS = 5
@@ -35,7 +35,10 @@ class StateKeeper:
             if self._source and form and form.name not in self._restored:
                 self._restored.add(form.name)
                 if (saved := load_state(self._source, form)) is not None:
-                    detector.restore_state(saved)
+                    try:
+                        detector.restore_state(saved)
+                    except ValueError as error:
+                        reject_state(state_path(self._source, form), error)
 
     def save_if_due(self, now: float) -> None:
         """What has turned private must not stay on the disk until the next save."""

@@ -40,10 +40,12 @@ def load_state(folder: Path, form: StateFormat) -> object:
     except FileNotFoundError:
         return None
     except (OSError, ValueError, zlib.error, msgspec.DecodeError) as error:
-        log.warning(
-            "cannot use %s (%s); %s, and learning anew", path, reason(error), set_aside(path)
-        )
+        reject_state(path, error)
         return None
+
+
+def reject_state(path: Path, error: Exception) -> None:
+    log.warning("cannot use %s (%s); %s, and learning anew", path, reason(error), set_aside(path))
 
 
 def save_state(folder: Path, form: StateFormat, state: object) -> None:
