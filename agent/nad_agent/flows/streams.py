@@ -20,7 +20,7 @@ class Stream(NamedTuple):
     options: object = None  # for its reader; of several who want the stream, the last one's count
 
 
-ACTIVITY = Stream("activity", ACTIVITY_RECORD, 16_384)
+ACTIVITY = Stream("activity", ACTIVITY_RECORD, 8192)
 
 
 class Batch(NamedTuple):

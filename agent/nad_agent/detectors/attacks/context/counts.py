@@ -46,7 +46,8 @@ MAX_SCOPES = 65536
 RECENT_PERIOD = cython.declare(i64, 5 * SECOND)
 PAST_PERIOD = cython.declare(i64, 300 * SECOND)
 
-# Scopes made by a crowd are evicted first, so that a flood does not erase everyone else.
+# Scopes made by a crowd are evicted first, so that a flood does not erase everyone else. They get
+# half the table, so that it never makes the rest resident.
 CROWD_FLOWS = cython.declare(u32, 1000)
 _IN_CROWD = cython.declare(cython.int, 0)
 _NEAR_CROWD = cython.declare(cython.int, 1)
@@ -241,7 +242,8 @@ class HostContext:
             oldest: cython.int = self.tiers.heads[tier]
             if oldest != NONE and self.scopes[oldest].counted_period < self.past_period - 1:
                 slot = oldest
-        if slot == NONE and self.index.size == self.index.capacity:
+        is_crowded: cython.bint = self.tiers.sizes[_IN_CROWD] >= self.index.capacity // 2
+        if slot == NONE and (is_crowded or self.index.size == self.index.capacity):
             tier = _IN_CROWD
             while self.tiers.sizes[tier] < self.index.capacity // 8:
                 tier += 1
