@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from nad_agent import SECOND
@@ -117,7 +118,7 @@ class _Replay:
             except NadError as fault:
                 self._input_faults.append(fault)
             run.stopped_by = "a signal" if self._signal else "an error" if self._faults else None
-            self._progress.close()
+            self._worker.submit(self._progress.close, 0)
             self._sensor.finish()
         if self._keeper:
             self._keeper.save()
@@ -148,7 +149,8 @@ class _Replay:
             if self._is_streaming and time.monotonic() >= flush_at:
                 self._sensor.flush()
                 flush_at = time.monotonic() + FLUSH_SECONDS
-            self._progress.show(self._captures.bytes_read)
+            # In turn with the alerts, which clear the bar for their lines.
+            self._worker.submit(partial(self._progress.show, self._captures.bytes_read), 0)
             self._stop_if_asked()
 
     def _restore_state(self, first: Frames) -> StateKeeper:
