@@ -26,6 +26,18 @@ def names_are_resolved(wire):
         wire.udp(number / 800 + 0.02, (SERVER, 53), client, size + wire.random.choice([16, 32, 90]))
 
 
+def an_app_calls_its_service_at_the_start(wire):
+    for number in range(25):
+        connection = wire.connect(number / 8, CLIENT, (outside(9), 443), 0.09)
+        connection.talk(600, -160, 50, wire.random.randint(520, 620), -430).close()
+
+
+def a_backup_keeps_to_a_rate_limit(wire):
+    for stream in range(8):
+        connection = wire.connect(stream / 100, CLIENT, (outside(9), 443), 0.03)
+        connection.talk(517, -3900, 80).talk(*[131_072] * 12, wait=0.5).close()
+
+
 def a_site_is_mirrored(wire):
     time = 0
     for _ in range(600):
@@ -106,6 +118,8 @@ def a_mirror_shows_only_a_scanned_servers_answers(wire):
     [
         peers_are_dialled,
         names_are_resolved,
+        an_app_calls_its_service_at_the_start,
+        a_backup_keeps_to_a_rate_limit,
         a_site_is_mirrored,
         a_file_is_fetched_in_ranges,
         a_script_runs_commands,

@@ -97,7 +97,7 @@ def test_each_row_of_a_capture_labels_only_its_own_flows_and_time(tmp_path):
     for make in cases.real_cases(read_catalogue(tmp_path), seed=0):
         if (case := make()).name.split()[1] in ("whole", "faster", "slower"):
             flows = snapshots_of(case.recording, EVERY)["flow"]
-            marked = {kind: flows["ends"][matches(flows)] for kind, matches in case.attacks}
+            marked = {kind: flows["ends"][matches(flows)] for kind, matches, _ in case.attacks}
             assert set(marked["botnet"]["destination_port"]) == {4444}
             assert len(set(marked["botnet"]["source_port"])) == 75
             assert len(marked["scan"]) > 10

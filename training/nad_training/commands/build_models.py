@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_run_options(parser)
     options.add_number(parser, "--lab-count", 64, "generated captures of each lab scenario")
-    options.add_number(parser, "--steps", 20_000, "batches to train AE2 on")
+    options.add_number(parser, "--steps", 32_000, "batches to train AE2 on")
     parser.add_argument(
         "--validate",
         action="store_true",

@@ -29,6 +29,8 @@ _MORE_SEEDS = 1_000_000
 _VARIED = (  # of many forms, each close to something of the other label
     *("service_guessing", "persistent_guessing", "mail_jobs", "database_jobs", "service_checks"),
     *("long_sessions", "mail_delivery", "mail_burst", "telemetry", "dns_burst"),
+    *("paced_flood", "query_flood", "text_guessing", "binary_guessing"),
+    *("api_calls", "parallel_fetches", "paced_upload"),
 )
 _BUSY = (  # so fast that even a long run of them is over in seconds
     *("busy_office", "web_server", "nat_gateway", "recursive_resolver", "dns_server"),
@@ -43,11 +45,17 @@ _read = cache(Recording.read)
 Matcher = Callable[[Records], NDArray[np.bool_]]  # which flows belong to an attack
 
 
+class Label(NamedTuple):
+    kind: Kind
+    matches: Matcher
+    least_packets: int = 0  # as in `Attack`
+
+
 class Case(NamedTuple):
     name: str
     source: str  # `LAB`, or who made the real capture
     recording: Recording
-    attacks: Sequence[tuple[Kind, Matcher]] = ()
+    attacks: Sequence[Label] = ()
     background: str = ""  # who made the real capture that an attack is laid over
     protocols: tuple[str, str] = ("", "")  # of its generated logins, and of those beneath them
 
@@ -155,7 +163,9 @@ def _attack(rows: Sequence[Entry], tap: str, backgrounds: Sequence[list[Entry]],
         return np.asarray(is_attack & (flows["ends"]["interface"] != UNDERNEATH))
 
     # Where rows overlap, the first counts, so it is applied last.
-    attacks = [(kinds.kind_named(row.truth.family), partial(matches, row)) for row in rows[::-1]]
+    attacks = [
+        Label(kinds.kind_named(row.truth.family), partial(matches, row)) for row in rows[::-1]
+    ]
     return Case(name, rows[0].source, recording, attacks, under)
 
 
@@ -192,9 +202,12 @@ def _lab(name: str, seed: int, budget: int | None, backgrounds: Sequence[list[En
         timing = dice.pick((dice.random(), 0), (dice.random(), 0), (0.999, dice.log(1, 200)))
         recording = recording.over(beneath, *timing)
 
-    matchers = [(one.kind, partial(_is_part_of, one, number)) for number, one in attacks.items()]
+    labels = [
+        Label(one.kind, partial(_is_part_of, one, number), one.least_packets)
+        for number, one in attacks.items()
+    ]
     title = f"{name} {seed}{f' of {budget}' * bool(budget)}"
-    return Case(title, LAB, recording, matchers, under, (scenario.protocol, other_protocol))
+    return Case(title, LAB, recording, labels, under, (scenario.protocol, other_protocol))
 
 
 def _is_part_of(attack: Attack, interface: int, flows: Records) -> NDArray[np.bool_]:

@@ -63,14 +63,15 @@ def _labels(case: Case, snapshots: Records, kinds: Sequence[Kind]) -> NDArray[np
     """Only a snapshot that is large enough for some kind is ever scored."""
     possible = [is_large_enough(snapshots, kind) for kind in kinds]
     labels = np.zeros(len(snapshots), np.int16)
-    for kind, matches in case.attacks:
+    for kind, matches, least_packets in case.attacks:
         is_attack = matches(snapshots["flow"])
         if kind not in kinds:
             labels[is_attack] = UNCLEAR
             continue
         place = kinds.index(kind)
         # An attack keeps its kind as it winds down, when it is large enough only for another.
-        is_clear = np.logical_or.accumulate(is_attack & possible[place])
+        has_grown = snapshots["destination"]["past"]["packets_out"] >= least_packets
+        is_clear = np.logical_or.accumulate(is_attack & possible[place] & has_grown)
         labels[is_attack] = np.where(is_clear, place + 1, UNCLEAR)[is_attack]
     labels[~np.any(possible, axis=0)] = UNCLEAR
     return labels

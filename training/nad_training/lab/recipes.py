@@ -1,7 +1,7 @@
 """Every recipe by name, and the way from a name and a seed to a scenario."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -21,7 +21,7 @@ from nad_training.lab.honest import (
     transfers,
     web,
 )
-from nad_training.lab.hostile import floods, request_floods, scans, spread
+from nad_training.lab.hostile import floods, lasting_floods, request_floods, scans, spread
 from nad_training.lab.hostile.botnet import botnet
 from nad_training.lab.hostile.guessing import (
     crowd_guessing,
@@ -49,6 +49,7 @@ class Recipe:
     kind: Kind | None = None  # None for honest traffic
     budget: tuple[int, int] = USUAL  # the range of packets that it aims at
     mid_stream: float = 0.12  # the chance that its capture begins late
+    least_packets: int = 0  # as in `Attack`
 
 
 def _recipes(
@@ -108,9 +109,12 @@ SCENARIOS: dict[str, Recipe] = {
         floods.scattered_flood,
         floods.tcp_flood,
         floods.udp_flood,
+        floods.broadcast_flood,
         floods.icmp_flood,
         floods.fragment_flood,
         floods.dns_flood,
+        lasting_floods.junk_flood,
+        lasting_floods.paced_flood,
         request_floods.request_flood,
         request_floods.looping_flood,
         request_floods.keep_alive_flood,
@@ -122,7 +126,14 @@ SCENARIOS: dict[str, Recipe] = {
         one_flow_udp_flood=partial(floods.udp_flood, one_flow=True),
         one_flow_icmp_flood=partial(floods.icmp_flood, one_flow=True),
     ),
-    **_recipes(kinds.FLOOD, floods.udp_blast, spread.spread_flood, budget=LARGE),
+    **_recipes(
+        kinds.FLOOD,
+        floods.udp_blast,
+        spread.spread_flood,
+        lasting_floods.message_flood,
+        lasting_floods.swamping_flood,
+        budget=LARGE,
+    ),
     **_recipes(kinds.REFLECTION, spread.spread_reflection, budget=LARGE),
     **_recipes(
         kinds.REFLECTION,
@@ -156,6 +167,12 @@ SCENARIOS: dict[str, Recipe] = {
         web_guessing=partial(guess_passwords, services=("http_basic", "http_form", "https_form")),
         http_guessing=partial(guess_passwords, services=("http_basic", "http_post")),
     ),
+    "query_flood": Recipe(
+        lasting_floods.query_flood,
+        kinds.FLOOD,
+        (4 * bursts.MOST_NAMES, MOST_PACKETS),
+        least_packets=bursts.MOST_NAMES,
+    ),
     "persistent_guessing": Recipe(persistent_guessing, kinds.BRUTE_FORCE, (600, 4000), 0.5),
     "long_sessions": Recipe(mail.long_sessions, None, (600, 4000), 0.5),
     **_recipes(None, devices.fast_polling, budget=(3000, 20_000)),
@@ -169,6 +186,7 @@ SCENARIOS: dict[str, Recipe] = {
         web.pooled_polling,
         transfers.download,
         transfers.backup,
+        transfers.paced_upload,
         transfers.tcp_speed_test,
         transfers.udp_speed_test,
         media.video_call,
@@ -183,6 +201,8 @@ SCENARIOS: dict[str, Recipe] = {
         admins.path_monitor,
         bursts.site_mirror,
         bursts.ranged_download,
+        bursts.api_calls,
+        bursts.parallel_fetches,
         bursts.dns_burst,
         bursts.covert_tunnel,
         bursts.lease_offers,
@@ -206,6 +226,7 @@ SCENARIOS: dict[str, Recipe] = {
         servers.monitoring,
         servers.rest_polling,
         servers.telemetry,
+        servers.log_shipping,
         servers.windows_lan,
         devices.smart_home,
         devices.power_cut,
@@ -256,6 +277,7 @@ def write_scenario(
         _add_bystanders(net, parties)
     packets = packet_table(net, limit)
     attack = label(net, recipe.kind, parties, packets) if recipe.kind and parties else None
+    attack = attack and replace(attack, least_packets=recipe.least_packets)
     if not clean:
         packets = _impair(net.dice, packets, attack, recipe.mid_stream)[:limit]
         attack = attack and attack.seen_in(packets)

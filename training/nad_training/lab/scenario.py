@@ -19,6 +19,7 @@ class Attack:
     sources: frozenset[bytes]
     targets: frozenset[bytes]
     start: int  # microseconds, like the packets' times
+    least_packets: int = 0  # to its target, before which nothing tells it from honest traffic
 
     def sent(self, packets: Packets) -> NDArray[np.bool_]:
         """Which packets go from a source to a target."""
@@ -29,7 +30,7 @@ class Attack:
         """The attack as `packets` show it: only the parties seen, from the first packet seen."""
         sent = packets.compress(self.sent(packets))
         sources, targets = frozenset(sent["src"].tolist()), frozenset(sent["dst"].tolist())
-        return Attack(self.kind, sources, targets, int(sent["time"][0]))
+        return replace(self, sources=sources, targets=targets, start=int(sent["time"][0]))
 
 
 @dataclass(frozen=True, eq=False)

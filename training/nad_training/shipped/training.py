@@ -51,13 +51,13 @@ def fit(table: TrainingSet, kinds: Sequence[Kind], effort: Effort) -> Models:
 
 def _fit_ebf(table: TrainingSet, labels: NDArray[np.intp], effort: Effort) -> ExtraBoostingForest:
     ebf = ExtraBoostingForest(
-        n_trees=10,
+        n_trees=5,
         max_depth=24,
-        max_leaves=600,
+        max_leaves=1200,
         min_samples_leaf=6,
-        max_features=0.25,
-        learning_rate=0.2,
-        boosting_rounds=50,
+        max_features=0.15,
+        learning_rate=0.15,
+        boosting_rounds=150,  # on networks left out, more rounds help most; more forest, little
         boosting_depth=9,
         folds=2,
         n_jobs=effort.jobs,
@@ -83,12 +83,12 @@ def _fit_ae2(table: TrainingSet, labels: NDArray[np.intp], effort: Effort) -> Au
 def ae2_settings(steps: int, learning_rate: float, seed: int) -> Settings:
     """A real network is nearly all benign, so it is aligned with the source's benign rows."""
     return Settings(
-        hidden=(128, 48),
+        hidden=(192, 64),
         steps=steps,
         batch_size=256,
         learning_rate=learning_rate,
         align_to_class=0,
-        swap_noise=0.04,
+        swap_noise=0.1,
         label_smoothing=0.004,
         seed=seed,
         progress=True,

@@ -7,14 +7,18 @@ import numpy as np
 
 from nad_training.lab.dice import Integers
 from nad_training.lab.network import BROADCAST, Network
-from nad_training.lab.protocols import Messages, web_greeting
+from nad_training.lab.protocols import TLS, TLS_RESUMED, Messages, vary, web_greeting
 from nad_training.lab.tcp import Connection, any_ending
 
+MOST_NAMES = 6000  # in a script's list; more questions at that pace are a flood
 
-def _fetch_all(net: Network, exchanges: Iterable[Messages], workers: int) -> None:
+
+def _fetch_all(
+    net: Network, exchanges: Iterable[Messages], workers: int, *, may_greet: bool = True
+) -> None:
     """Each worker opens a connection for its next exchange when its last is done."""
     dice, (client, server) = net.dice, net.pair()
-    greeting, ending = dice.pick((), (), web_greeting(dice)), any_ending(dice)
+    greeting, ending = dice.pick((), (), web_greeting(dice)) * may_greet, any_ending(dice)
     ready, pause = [0.0] * workers, dice.pick(dice.log(1e-4, 0.01), dice.log(1e-4, 1))
     for number, exchange in enumerate(exchanges):
         if number >= 20 and net.full:
@@ -49,10 +53,40 @@ def ranged_download(net: Network) -> None:
     _fetch_all(net, exchanges, dice.pick(1, 1, 1, dice.count(2, 8)))
 
 
+def api_calls(net: Network) -> None:
+    """An app starts, and makes tens of calls that are much alike, each on a new connection."""
+    dice = net.dice
+    greeting = vary(dice, dice.pick(TLS, TLS_RESUMED, TLS_RESUMED))
+    request, answer = dice.count(200, 1500), dice.count(20, 1500)
+    lengths, answers = dice.count(2, 300), dice.pick(1, 1, dice.count(2, 300))
+    calls = (
+        (*greeting, request + dice.randrange(lengths), -answer - dice.randrange(answers))
+        for _ in range(dice.count(12, 60))
+    )
+    _fetch_all(net, calls, dice.count(1, 6), may_greet=False)
+
+
+def parallel_fetches(net: Network) -> None:
+    """A gallery, a map or an updater takes tens of files at once, and again after a pause."""
+    dice, (client, server), time = net.dice, net.pair(), 0.0
+    greeting, ending = web_greeting(dice), any_ending(dice)
+    request, usual = dice.count(70, 600), dice.log(500, 30_000)
+    connections, files = dice.count(8, 60), dice.count(1, 5)
+    for _ in range(dice.count(2, 12)):
+        for start in time + dice.times(connections, dice.log(50, 5000)):
+            connection = Connection(net, start, client, server, 443).talk(greeting)
+            for size in usual * dice.many.lognormal(0, 1, dice.randint(1, files)):
+                connection.say(request + dice.randrange(12)).say(-200 - int(min(size, 200_000)))
+            connection.close(ending)
+        time += dice.log(3, 40)
+        if net.full:
+            break
+
+
 def dns_burst(net: Network) -> None:
     """A script resolves a list of names, and the resolver keeps up."""
     dice, client = net.dice, net.host(inside=True)
-    count = dice.count(200, 6000)
+    count = dice.count(200, MOST_NAMES)
     times, shortest = dice.times(count, dice.log(50, 6000)), dice.randint(28, 85)
     sizes = shortest + dice.many.integers(dice.pick(1, 2, 8, 40), size=count)
     sockets = dice.pick(dice.ports(count), dice.many.choice(dice.fresh_ports(20), count))

@@ -211,7 +211,7 @@ def telemetry(net: Network) -> None:
     exchanges = [(dice.count(30, 1200), -dice.count(2, 300)) for _ in range(dice.pick(1, 1, 2, 3))]
     # A lone answer of a few bytes would be a broker's refusal.
     exchanges[0] = exchanges[0][0], -dice.count(20, 300)
-    port, digits, pause = dice.randrange(7000, 10_000), dice.count(2, 30), dice.log(0.01, 60)
+    port, digits, pause = dice.randrange(7000, 10_000), dice.count(2, 30), dice.log(0.1, 60)
     for number in range(dice.count(40, 400)):
         if number >= 40 and net.full:
             break
@@ -219,6 +219,19 @@ def telemetry(net: Network) -> None:
         for report, receipt in exchanges:
             connection.say(report + dice.randrange(digits)).say(receipt)
         time = connection.close(ending) + pause * dice.uniform(0.9, 1.1)
+
+
+def log_shipping(net: Network) -> None:
+    """Lines or readings go down a connection or two as they come, and nothing comes back."""
+    dice, (client, server) = net.dice, net.pair()
+    opening, count = dice.pick((), (dice.count(14, 60), -4), web_greeting(dice)), dice.count(1, 3)
+    size, rate = dice.count(16, 600), dice.log(1, 200) / count
+    for _ in range(count):
+        connection = Connection(net, dice.random(), client, server, 514).talk(opening)
+        gaps = np.diff(dice.times(min(net.budget // count // 2, round(1200 * rate)), rate))
+        for gap, line in zip(gaps, dice.sizes(len(gaps), size, 2 * size), strict=True):
+            connection.say(int(line), max(0, float(gap)))
+        connection.leave_open()
 
 
 def windows_lan(net: Network) -> None:

@@ -27,6 +27,19 @@ def backup(net: Network) -> None:
     _transfer(net, *net.pair(), streams=net.dice.pick(1, 1, 2), direction=1)
 
 
+def paced_upload(net: Network) -> None:
+    """Under a limit on its rate, each stream sends a block and then rests."""
+    dice, (client, server) = net.dice, net.pair()
+    streams, block, greeting = dice.count(2, 16), dice.count(16_000, 260_000), web_greeting(dice)
+    pause, ending = block / dice.log(5e4, 5e6), any_ending(dice)
+    for stream in range(1, streams + 1):
+        connection = Connection(net, dice.random() / 10, client, server, 443)
+        connection.talk(greeting or (37,))
+        while net.written < net.budget * stream / streams:
+            connection.say(block, pause * dice.uniform(0.8, 1.2))
+        connection.close(ending)
+
+
 def tcp_speed_test(net: Network) -> None:
     client, server = net.pair()
     net.answer(net.ping(np.arange(10) / 10 - 1, client, server, 56))

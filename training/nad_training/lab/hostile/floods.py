@@ -4,7 +4,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nad_training.lab.dice import Integers, Times
-from nad_training.lab.network import SYN_RETRIES, Hosts, Network, PacketRows, Parties
+from nad_training.lab.network import (
+    BROADCAST,
+    SSDP_GROUP,
+    SYN_RETRIES,
+    Hosts,
+    Network,
+    PacketRows,
+    Parties,
+)
 from nad_training.lab.packets import ACK, CWR, ECE, ECHO_REPLY, FIN, PSH, RST, SYN, TCP, UDP, URG
 from nad_training.lab.protocols import COMMON_PORTS, look_up
 
@@ -159,6 +167,15 @@ def udp_blast(net: Network) -> Parties:
     flood.disguise(sent)
     if dice.chance(0.3):
         net.refuse(flood.noticed(sent))
+    return flood.parties
+
+
+def broadcast_flood(net: Network) -> Parties:
+    """Every host of the link must take each datagram, and none complains."""
+    dice, flood = net.dice, Flood(net, 1, slowest=500)
+    flood.victim = dice.pick(BROADCAST, SSDP_GROUP)
+    size = dice.pick(0, dice.count(16, 1440), dice.count(200, 1440))
+    flood.send(payload=size, **flood.ports(one_flow=False, random_share=0.2))
     return flood.parties
 
 
