@@ -127,6 +127,22 @@ def test_a_flood_of_one_packet_counts_in_full(segment, gap):
     assert directions(meter([at(number * gap, packet) for number in range(500)]).rows) == [(500, 0)]
 
 
+@pytest.mark.parametrize("burst", [4, 9, 16])
+@pytest.mark.parametrize(
+    "segment", [udp(), tcp("S"), tcp("A", 1, 1, 10)], ids=["udp", "syn", "data"]
+)
+def test_a_flood_of_one_packet_in_bursts_does_not_pass_for_a_mirror(segment, burst):
+    packet = bytes(up(segment))
+    frames = [at(number // burst / 100, packet) for number in range(100 * burst)]
+    assert directions(meter(frames).rows)[0][0] >= 90 * burst
+
+
+def test_a_flood_of_one_packet_that_a_mirror_doubles_counts_once():
+    packet = bytes(up(udp()))
+    frames = [at(number // 2 / 100, packet) for number in range(1000)]
+    assert directions(meter(frames).rows) == [(500, 0)]
+
+
 def test_forged_mac_addresses_cannot_hide_a_flood():
     packet = bytes(up(udp()))
     frames = [at(n / 10**4, packet[:10] + n.to_bytes(2) + packet[12:]) for n in range(400)]

@@ -32,6 +32,7 @@ cdef struct Direction:
     u16 identification  # of its latest packet
     u8 copies_per_packet  # as its first packet had
     u8 copies_of_data  # the most that its TCP data had
+    u8 recurrences  # its latest packets that each equalled one counted just before
 
 ctypedef Direction* DirectionRef
 ctypedef Direction* DirectionArray

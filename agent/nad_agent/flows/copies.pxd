@@ -7,6 +7,7 @@ from nad_agent.flows._recent cimport DirectionArray, OriginalArray, OriginalRef
 cdef class Copies:
     cdef OriginalArray originals
     cdef OriginalRef latest
+    cdef bint has_recurred
     cdef DirectionArray directions
     cdef u64 section
     cdef tuple arrays

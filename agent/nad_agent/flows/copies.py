@@ -2,7 +2,8 @@
 
 With another link header or one hop further on, it is a copy. With the same, its sender may have
 repeated it. Whatever doubles a direction of a flow doubles its first packet too, so that one
-tells how many copies to expect. A longer run than a mirror gives is the sender's.
+tells how many copies to expect. A longer run than a mirror gives is the sender's, and so are long
+runs of a frame that keeps coming back.
 """
 
 import cython
@@ -40,6 +41,8 @@ from nad_agent.tables.memory import zeroed_table
 
 BUCKET_BITS = cython.declare(cython.int, 10)  # each bucket holds two packets
 MOST_REPEATS = cython.declare(cython.int, 15)  # a mirror of eight ports, in both directions
+USUAL_REPEATS = cython.declare(cython.int, 2)  # of a frame that keeps coming back, at most
+MANY_RECURRENCES = cython.declare(cython.int, 8)
 MOST_COPIES_ELSEWHERE = cython.declare(cython.int, 3)  # or forged MACs could hide a flood
 
 # Microseconds by which a copy may follow.
@@ -63,6 +66,7 @@ class Copies:
         self.directions = cython.cast(DirectionArray, memory_of(self.arrays[1]))
         self.latest = cython.address(self.originals[0])
         self.section = 0
+        self.has_recurred = False  # the packet that was counted last
 
     def fingerprint(self, data: Bytes, frame: FrameRef, packet: PacketRef) -> u64:
         """Also fetches ahead for `count`."""
@@ -91,7 +95,7 @@ class Copies:
         original: OriginalRef = cython.address(self.originals[bucket])
         if self.originals[bucket + 1].fingerprint == seen.fingerprint:
             original = cython.address(self.originals[bucket + 1])
-        self.latest = original
+        self.latest, self.has_recurred = original, False
         count: cython.int = 1
         if original.fingerprint != seen.fingerprint:
             self.originals[bucket + 1] = original[0]
@@ -107,6 +111,7 @@ class Copies:
                 count = self.count_repeat(original, packet, was_queued)
                 if count == 0:
                     return 0
+                self.has_recurred = True
                 seen.copies_left = min(255, original.copies_left + MOST_COPIES_ELSEWHERE * count)
         original[0] = seen
         return count
@@ -124,17 +129,23 @@ class Copies:
         else:
             self.latest.role = UNNUMBERED
         known.identification = packet.identification
+        known.recurrences = min(known.recurrences + 1, MANY_RECURRENCES) if self.has_recurred else 0
 
     def count_repeat(
         self, original: OriginalRef, packet: PacketRef, was_queued: cython.bint
     ) -> cython.int:
         gap: i64 = _distance(packet.time, original.time)
         unknown = cython.declare(Direction)  # stands in for a flow that ARP does not have
-        unknown.copies_per_packet = unknown.copies_of_data = 0
+        unknown.copies_per_packet = unknown.copies_of_data = unknown.recurrences = 0
         known: DirectionRef = cython.address(unknown)
         if original.direction != NONE:
             known = cython.address(self.directions[original.direction])
-        if known.copies_per_packet == _SENDER_REPEATS:
+        has_long_runs: cython.bint = (
+            max(known.copies_per_packet, known.copies_of_data) > USUAL_REPEATS
+        )
+        if known.copies_per_packet == _SENDER_REPEATS or (
+            has_long_runs and known.recurrences == MANY_RECURRENCES
+        ):
             return 1
         if known.copies_per_packet and original.role == UNNUMBERED:
             if gap > THROUGH_QUEUE or original.repeats >= known.copies_per_packet:
