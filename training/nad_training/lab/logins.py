@@ -48,6 +48,8 @@ class Dialect:
         self.farewell = vary(dice, dice.pick((), (), (6, -14), (-40,), (36,), (124,)))
         if service == "ssh":
             self._speak_ssh()
+        elif service == "telnet" and dice.chance(0.7):
+            self._speak_telnet()
         elif service == "smb" and dice.chance(0.5):  # starts at SMB 1, and moves up
             self.greeting = (*vary(dice, (73, -200)), *self.greeting)
         elif service == "mysql" and dice.chance(0.6):  # another way to authenticate
@@ -82,6 +84,21 @@ class Dialect:
         closing = (dice.randint(52, 76), status) * dice.randint(1, 3)
         work = (44, -dice.randint(150, 400), *looking, 84, handle, *transfer, *closing, 36)
         return self._ssh_job(self.attempt[-1], work)
+
+    def _speak_telnet(self) -> None:
+        """Options go back and forth three bytes at a time, and the name is echoed (RFC 857)."""
+        dice, haggling = self._dice, list[int]()
+        for _ in range(dice.randint(1, 4)):
+            options = dice.randint(1, 8)
+            haggling += -3 * options, *dice.pick((3 * options,), (3,) * options)
+        self.greeting = (*haggling, -dice.count(7, 120))
+        name, line_end = dice.randint(4, 8), dice.pick((), (2, -2))
+        echo = dice.pick((), (-name,), (-name,))
+        refusal = -dice.randint(17, 45)
+        self.attempt = (name, *echo, *line_end, -10, dice.randint(4, 8), refusal)
+        # A bot types its first commands whatever the answer was.
+        commands = (dice.randint(3, 20), -dice.count(2, 30)) * dice.randint(1, 4)
+        self.farewell = dice.pick((), (), commands)
 
     def _speak_ssh(self) -> None:
         dice = self._dice

@@ -162,6 +162,7 @@ SCENARIOS: dict[str, Recipe] = {
         ssh_guessing=partial(guess_passwords, services=("ssh",)),
         text_guessing=partial(guess_passwords, services=("ftp", "ftp", "telnet", "smtp", "pop3")),
         binary_guessing=partial(guess_passwords, services=("mysql", "rdp", "smb", "vnc", "mqtt")),
+        telnet_guessing=partial(guess_passwords, services=("telnet",)),
         mqtt_guessing=partial(guess_passwords, services=("mqtt",)),
         redis_guessing=partial(guess_passwords, services=("redis",)),
         web_guessing=partial(guess_passwords, services=("http_basic", "http_form", "https_form")),
