@@ -17,8 +17,8 @@ from nad_agent.errors import NadError
 
 log = logging.getLogger(__name__)
 
-_BUFFER_BYTES = 4 << 20  # for each batch, the meter must win the interpreter back twice
-_BATCH_FRAMES = 65536
+_BUFFER_BYTES = 2 << 20  # for each batch, the meter must win the interpreter back twice
+_BATCH_FRAMES = 32768
 _OTHER_FORMATS = {
     b"\x04\x22\x4d\x18": "it is compressed with lz4; pipe it in with `lz4cat FILE |`",
     b"PK\x03\x04": "it is a zip archive; unpack it first",
