@@ -32,9 +32,6 @@ class Frames(NamedTuple):
     interfaces: tuple[str, ...] = ()  # names by interface number; empty where unknown
     section: int = 0  # of a pcapng file; each section numbers its interfaces anew
 
-    def copy_of_index(self) -> NDArray[np.void]:
-        return np.frombuffer(self.index.tobytes(), FRAME)
-
     def owned(self) -> "Frames":
         """A copy that stays valid, with no more data than its frames."""
         index = self.index.copy()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from nad_agent.config import Config
 from nad_agent.errors import NadError
+from nad_agent.flows.records import copied
 from nad_agent.incidents.alert import Alert
 from nad_agent.notices import Notice
 from nad_agent.outputs import OUTPUTS
@@ -74,7 +75,7 @@ class Outputs:
     def tell_of_frames(self, frames: "Frames", worker: "Worker") -> None:
         """In turn with the sensor's events, which reach the outputs by the same worker."""
         if self._recorders:
-            index = frames.copy_of_index()
+            index = copied(frames.index)
             worker.submit(partial(self._hand_on, "on_frames", index), index.nbytes)
 
     def observe(self, batch: "Batch") -> None:
